@@ -1,0 +1,29 @@
+// Builds dist/: the two commands, the executor, and the prelude that runs inside an isolate.
+import { existsSync, rmSync } from "node:fs";
+import { type BuildOptions, build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
+
+/** On the path of a cold command, where reading one file beats resolving hundreds. */
+const INLINED = new Set(["commander", "xstate", "@grpc/grpc-js", "@bufbuild/protobuf"]);
+
+const shared: BuildOptions = { bundle: true, target: "es2024", outdir: "dist", logLevel: "warning" };
+const present = (entries: Record<string, string>) =>
+  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: present({
+      chidori: "cli/chidori.ts",
+      chidorid: "cli/chidorid.ts",
+      executor: "src/sandbox/executor/main.ts",
+    }),
+    platform: "node",
+    format: "esm",
+    splitting: true,
+    external: Object.keys(manifest.dependencies).filter((name) => !INLINED.has(name)),
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  }),
+  build({ ...shared, entryPoints: present({ prelude: "src/guest/prelude.ts" }), platform: "browser", format: "iife" }),
+]);

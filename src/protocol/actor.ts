@@ -1,0 +1,235 @@
+// An actor as it is stored. Its input, output and calls are in its journal.
+import type { Entry, Outcome } from "./journal.ts";
+import type { Json } from "./json.ts";
+import type { ModuleRef } from "./program.ts";
+
+/** A `run` and a detached `agent` are roots; an `actor` and a `branch` belong to one. A `supervisor` can be either. */
+export type ActorKind = "run" | "agent" | "actor" | "branch" | "supervisor";
+
+/**
+ * `running`: computing, or awaiting an outside call. `waiting`: idle until a message, a deadline or another actor.
+ * `paused`: idle with a question for a person. `restarting`: down, and due to come back. The rest are final until
+ * someone revives the actor; a cancelled run is `stopped`.
+ */
+export type ActorStatus = "running" | "waiting" | "paused" | "restarting" | "completed" | "failed" | "stopped";
+
+export const isSettled = (status: ActorStatus): boolean =>
+  status === "completed" || status === "failed" || status === "stopped";
+
+export interface RestartPolicy {
+  mode: "never" | "clean" | "resume";
+  maxRestarts: number;
+  backoffMs: number;
+  poison: "dead-letter" | "fail";
+}
+
+/** A call that has not settled. */
+export interface Wait {
+  seq: number;
+  fn: string;
+  since: number;
+  /** The messages that would settle it. */
+  names?: string[];
+  deadline?: number;
+}
+
+/** Something that only a person can settle. */
+export type Question = { id: string; seq: number; since: number } & (
+  | { kind: "input"; prompt: string; details?: string; type?: string; choices?: string[]; default?: string }
+  | { kind: "approval"; target: string; args: Json; reason: string | null }
+  | { kind: "budget"; holder: string }
+);
+
+export interface Totals {
+  inputTokens: number;
+  outputTokens: number;
+  cacheCreationTokens: number;
+  cacheReadTokens: number;
+  /** Of the priced calls. */
+  costUsd: number;
+  calls: number;
+  unpricedCalls: number;
+}
+
+export interface Budget {
+  limitUsd?: number;
+  limitTokens?: number;
+  spentUsd: number;
+  spentTokens: number;
+  /** Upper bounds held for model calls in flight, by idempotency key. */
+  held: Record<string, { usd: number; tokens: number }>;
+  /** Actors with a call that does not fit yet. */
+  waiting: string[];
+}
+
+/** Who is told when an actor ends: by settling its call `key`, or with no key by a down message. */
+export interface Watcher {
+  id: string;
+  key?: string;
+  /** A join also hears of a pause, and one with no timeout of a sleep with no deadline. */
+  on: "end" | "pause" | "sleep";
+}
+
+/** How a run was asked for over HTTP or gRPC. */
+export interface SessionInfo {
+  /** The caller's id for it, if not its run id. */
+  id?: string;
+  profile?: "untrusted" | "supervised";
+  attempt?: number;
+  /** An event request, which counts as a session only once it has paused. */
+  unlisted?: true;
+}
+
+export interface ActorRecord {
+  /** A UUID that sorts by age for a root, and `<root>/<pid>` for the rest. */
+  id: string;
+  kind: ActorKind;
+  root: string;
+  parent?: string;
+  /** Its place among the actors and branches of its root, from 1; 0 for the root. */
+  ordinal: number;
+  /** The parent's call that made it. */
+  spawnSeq?: number;
+  /** An agent's or actor's name, or a branch's label. */
+  name?: string;
+  session?: SessionInfo;
+  /** The path of its entry module, relative to the project root; empty for a supervisor. */
+  source: string;
+  entry: ModuleRef;
+  /** The addresses of its `Program` and `Settings`. */
+  program: string;
+  settings: string;
+  /** The program to switch to at the next fresh start. */
+  nextProgram?: string;
+  /** The programs that it ran before, each with how many calls it had made when it left it. */
+  formerPrograms?: { program: string; calls: number; at: number }[];
+
+  status: ActorStatus;
+  /** When `status` last changed. */
+  since: number;
+  createdAt: number;
+  updatedAt: number;
+  error?: string;
+  /** Its first unsettled calls, every wait on the mailbox among them. */
+  waits: Wait[];
+  questions: Question[];
+  /** The earliest deadline of its timers and waits. */
+  deadline?: number;
+  /** Report it as paused once it has waited this long for a signal. */
+  idleTimeoutMs?: number;
+
+  restart: RestartPolicy;
+  restarts: number;
+  /** Crashes and dead letters in a row, and when it last came back. */
+  streak?: { crashes: number; deadLetters: number; startedAt: number };
+  /** The supervisor that decides on its restarts, in place of `restart`'s limits. */
+  supervisor?: string;
+  /** A supervisor's own state. */
+  supervision?: Json;
+  /** A stop that waits for calls in flight until `deadline`, or for descendants. */
+  stopping?: Stop & { deadline: number };
+  /** The failure that a restart is backing off from, and when it is due. */
+  restartAt?: number;
+
+  /** The process that drives it, and the fence that each of that process's commits checks. */
+  driver: string;
+  epoch: number;
+  /** The daemon carries it on unasked. A run started at a terminal waits to be resumed. */
+  resident: boolean;
+  /** It has work in hand, which a new driver must pick up. */
+  busy: boolean;
+  /** When its driver must next look at it; 0 for now. */
+  dueAt?: number;
+
+  /** Journal counters: stored chunks, entries, events that the program has finished with, and calls. */
+  chunks: number;
+  entries: number;
+  seen: number;
+  calls: number;
+  generation: number;
+
+  /** The position of the newest message, how many are unread, and how many may be. */
+  mailSeq: number;
+  mailCount: number;
+  mailLimit: number;
+  /** Orders that it has not acted on. */
+  orders?: Order[];
+  watchers?: Watcher[];
+  /** Asks that it has taken and not answered. */
+  owed?: ReplyTo[];
+  /** Idempotency keys of `atMostOnce` calls that have gone out. */
+  sent?: string[];
+
+  /** Spending by model, over all its lives. */
+  usage?: Record<string, Totals>;
+  toolCalls?: number;
+  budget?: Budget;
+  /** The actors whose budgets cover it, itself included. */
+  budgets?: string[];
+  /** Calls that the policy refused, with the last refusal. */
+  denials?: { count: number; last: string };
+  /** Unsettled children, and for a root how many it has had. */
+  liveChildren?: number;
+  spawned?: { actors: number; branches: number };
+  /** On a root: approvals given, each a target or the hash of a target with its arguments. */
+  approvals?: string[];
+  rolledBack?: true;
+}
+
+export interface ReplyTo {
+  /** The asking actor, or absent for a client of the control service. */
+  id?: string;
+  key: string;
+}
+
+export interface Message {
+  name: string;
+  payload: Json;
+  from: Json;
+  replyTo?: ReplyTo;
+}
+
+export interface Stop {
+  as: "stopped" | "failed";
+  reason?: string;
+  /** How long calls in flight may go on before they are aborted. */
+  graceMs: number;
+}
+
+/** What one may tell an actor, as opposed to its program. Orders are acted on in turn, whatever it is waiting for. */
+export type Order =
+  | { do: "settle"; key: string; outcome: Outcome }
+  | { do: "approve"; question: string }
+  | { do: "recheck-budget" }
+  | ({ do: "stop" } & Stop)
+  | { do: "restart"; mode: "clean" | "resume"; skipMessage?: boolean; counted: boolean }
+  /** From a supervisor: a child that is down stays down. */
+  | { do: "finish" }
+  /** To a supervisor, about a child. */
+  | { do: "child-up"; id: string }
+  | { do: "child-down"; id: string; as: "completed" | "failed" | "stopped"; error?: string };
+
+export interface DeadLetter extends Message {
+  id: string;
+  actorId: string;
+  /** The agent's or actor's name, else its id. */
+  agent: string;
+  error: string;
+  at: number;
+}
+
+/** A root with all its descendants, enough to rebuild them in another store. */
+export interface RunImage {
+  actors: { record: ActorRecord; entries: Entry[]; mail: (Message & { seq: number })[] }[];
+  objects: Record<string, string>;
+}
+
+const SEQS_PER_ACTOR = 1e9;
+
+/** A call's number in its run's records: its own for the root, and in a separate range for each descendant. */
+export const runSeq = (actor: Pick<ActorRecord, "ordinal">, seq: number): number =>
+  actor.ordinal * SEQS_PER_ACTOR + seq;
+
+/** `actor-3` for a child actor, `run` for a root. */
+export const pidOf = (actor: Pick<ActorRecord, "id" | "root">): string =>
+  actor.id === actor.root ? "run" : actor.id.slice(actor.root.length + 1);

@@ -1,0 +1,148 @@
+// One module and its imports, through esbuild.
+import { resolve } from "node:path";
+import type { BuildFailure, BuildOptions, Message, Metafile, Plugin } from "esbuild";
+import { ChidoriError } from "../errors.ts";
+import { patchesBuiltins } from "./builtin-patches.ts";
+import type { CheckedBundle } from "./entry-point.ts";
+import { EXPORTS_NAME, functionBody } from "./function-body.ts";
+import type { Inputs } from "./inputs.ts";
+import { inPackage, portablePath, projectPath } from "./project-paths.ts";
+import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
+
+export interface BuiltModule {
+  /** Relative to the project root. */
+  path: string;
+  bundle: CheckedBundle;
+  exports: string[];
+  /** The text of the project's own files among its imports, sorted by path. */
+  sources: [path: string, text: string][];
+  /** The part of the bundle that came from those files. */
+  ownCode: string;
+}
+
+const WRAPPER = "chidori:entry";
+const OUTPUT = "bundle.js";
+
+const OPTIONS = {
+  bundle: true,
+  write: false,
+  metafile: true,
+  outfile: OUTPUT,
+  logLevel: "silent",
+  format: "esm",
+  platform: "neutral",
+  target: "es2024",
+  supported: { "dynamic-import": false },
+  charset: "utf8",
+  legalComments: "none",
+  // Bundling renames classes and functions, and programs read `constructor.name`.
+  keepNames: true,
+  sourcemap: "external",
+  sourcesContent: false,
+  // Given here, it stops esbuild from looking for a tsconfig.json.
+  tsconfigRaw: {},
+  conditions: ["chidori", "module"],
+  mainFields: ["module", "main"],
+  resolveExtensions: EXTENSIONS,
+  loader: { ".css": "empty" },
+  banner: { js: 'var __chidoriMeta = { url: "file:///agent.js", dirname: "/", filename: "/agent.js" };' },
+  define: {
+    global: "globalThis",
+    __dirname: '"/"',
+    __filename: '"/agent.js"',
+    "import.meta": "__chidoriMeta",
+    // The same function as the global, spelled so that its use can be seen in the bundle.
+    run: "__chidori.agent.run",
+  },
+} satisfies BuildOptions;
+
+/** Call it inside `withEsbuild`. `file` and `root` are real paths. */
+export async function bundleModule(file: string, root: string, inputs: Inputs): Promise<BuiltModule> {
+  const { build } = await import("esbuild");
+  const sources = new Map<string, string>();
+  const entry = JSON.stringify(file);
+  const { outputFiles, metafile } = await build({
+    ...OPTIONS,
+    absWorkingDir: root,
+    entryPoints: [WRAPPER],
+    plugins: [
+      wrapper(`import * as entry from ${entry}; export * from ${entry}; ${EXPORTS_NAME} = entry;`, root),
+      guestImports(inputs),
+      ownSources(root, inputs, sources),
+    ],
+  }).catch((failure: Partial<BuildFailure>) => {
+    if (!failure.errors?.[0]) throw failure;
+    throw compileError(failure.errors[0], root, inputs);
+  });
+  noteImports(metafile, root, inputs);
+
+  const textOf = (suffix: string) => outputFiles.find(({ path }) => path.endsWith(suffix))?.text ?? "";
+  const { code, ownCode } = functionBody(textOf(".js"), new Set(Object.keys(metafile.inputs)));
+  const map: { sources: string[] } = JSON.parse(textOf(".map"));
+  map.sources = map.sources.map((source) => portablePath(decodeURIComponent(source)));
+  const exports = metafile.outputs[OUTPUT]?.exports ?? [];
+  const hasEntryPoint =
+    exports.includes("agent") ||
+    code.includes("__chidori.agent.run") ||
+    /\b(?:globalThis\.run|exports\.agent)\b/.test(ownCode);
+  return {
+    path: portablePath(projectPath(root, file)),
+    bundle: { code, map: JSON.stringify(map), patchesBuiltins: patchesBuiltins(code), hasEntryPoint },
+    exports,
+    sources: [...sources].sort(([a], [b]) => (a < b ? -1 : 1)),
+    ownCode,
+  };
+}
+
+/** The entry that esbuild sees: it hands over the real entry's namespace, and makes esbuild list its exports. */
+const wrapper = (contents: string, resolveDir: string): Plugin => ({
+  name: "wrapper",
+  setup(build) {
+    build.onResolve({ filter: /^chidori:entry$/ }, () => ({ namespace: "chidori", path: "entry" }));
+    build.onLoad({ filter: /^entry$/, namespace: "chidori" }, () => ({ contents, resolveDir }));
+  },
+});
+
+/** Reads the project's own files itself, so that the text that is pinned is the text that was compiled. */
+const ownSources = (root: string, inputs: Inputs, sources: Map<string, string>): Plugin => ({
+  name: "own-sources",
+  setup(build) {
+    build.onLoad({ filter: /^/, namespace: "file" }, ({ path: file }) => {
+      const path = projectPath(root, file);
+      if (inPackage(path)) return undefined;
+      const contents = inputs.read(file);
+      sources.set(path, contents);
+      return { contents, loader: "default" };
+    });
+  },
+});
+
+/** Of a package, only the manifest and the files that reached the bundle are noted: lodash-es alone has 640. */
+function noteImports(metafile: Metafile, root: string, inputs: Inputs): void {
+  for (const [path, { imports }] of Object.entries(metafile.inputs)) {
+    if (/^(?:node|chidori):/.test(path)) continue;
+    const file = resolve(root, path);
+    if (metafile.outputs[OUTPUT]?.inputs[path]?.bytesInOutput) inputs.note(file);
+    for (const { original } of imports) {
+      if (original && !(inPackage(path) && original.startsWith("."))) noteAlternatives(original, file, inputs);
+    }
+  }
+}
+
+function compileError({ text, location }: Message, root: string, inputs: Inputs): ChidoriError {
+  const inSource = location && !location.file.startsWith("chidori:");
+  const where = inSource ? `${portablePath(location.file)}:${location.line}:${location.column + 1}: ` : "";
+  const missing = /^Could not resolve "(.*)"$/.exec(text)?.[1];
+  if (inSource) {
+    inputs.note(resolve(root, location.file));
+    if (missing) noteAlternatives(missing, resolve(root, location.file), inputs);
+  }
+  const cause = text.startsWith('No loader is configured for ".node"') ? "Native addons do not load in an agent" : text;
+  return new ChidoriError("COMPILE_FAILED", `${where}${cause.replace(/\.?$/, ".")}`, missing && remedyFor(missing));
+}
+
+function remedyFor(specifier: string): string {
+  if (/^[./#]/.test(specifier)) return "Check the path.";
+  if (specifier.startsWith("node:")) return "Agents do not have that built-in module.";
+  return `If the package is not installed, run \`chidori add ${packageNameOf(specifier)}\`.`;
+}

@@ -70,6 +70,8 @@ export interface Call {
   outcome?: Outcome;
   /** A local call that ended a long turn: its promise waits for a `Settle`, which carries no value. */
   yields?: true;
+  /** Its `Settle` only lets its body start, unless that is an error. Its outcome is a `Return`. */
+  encloses?: true;
 }
 
 /** The outcome of an enclosing call, whose `Settle` only let its body start. */

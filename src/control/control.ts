@@ -2,7 +2,7 @@
 // refusal is a `ChidoriError`, and what a method changes is on disk when it resolves.
 //
 // A `target` is a run id, a session id or an agent's or supervisor's name, or `<any of these>/<pid or name>` for a
-// child actor or a branch.
+// child actor or a branch. `agent:<name>` and `session:<id>` look among those alone.
 import type { RunEvent } from "../actor/events.ts";
 import type {
   ActorKind,
@@ -16,6 +16,7 @@ import type {
 import type { Entry } from "../protocol/journal.ts";
 import type { Json } from "../protocol/json.ts";
 import type { Pinned } from "../protocol/program.ts";
+import type { Census } from "../store/reader.ts";
 
 /** A file in the service's project directory, or code that travels with the request. */
 export type Code = { file: string } | Pinned;
@@ -114,6 +115,8 @@ export interface ListRequest {
   /** Roots of these kinds; all by default. An agent that lost its name to a successor is left out of `["agent"]`. */
   kinds?: ActorKind[];
   statuses?: ActorStatus[];
+  /** Leave out event requests that never paused. */
+  sessions?: boolean;
   /** The `next` of the page before. */
   after?: string;
   limit: number;
@@ -160,6 +163,9 @@ export interface Control {
     limitTokens: number | null;
   }>;
 
+  /** Claims the one rollback of a run that did not complete; `WRONG_STATE` for any other. */
+  markRolledBack(request: { target: string }): Promise<void>;
+
   get(request: { target: string }): Promise<ActorView>;
   /** On timeout, resolves the view as it is. `join` is `end`, or a pause on a question. */
   wait(request: { target: string; until: "rest" | "end" | "join"; timeoutMs?: number }): Promise<ActorView>;
@@ -172,6 +178,8 @@ export interface Control {
   import(request: { image: RunImage }): Promise<void>;
   /** A page of one actor's journal, rewinds and all. */
   journal(request: { target: string; after?: string; limit: number }): Promise<Page<Entry>>;
+  /** Counts that are kept as the store changes, so reading them is cheap. */
+  census(): Promise<Census>;
   /** With a target, the subtree under it. At most `limit` children of each node are listed. */
   tree(request: { target?: string; limit?: number }): Promise<TreeNode>;
 

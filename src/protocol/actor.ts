@@ -13,7 +13,9 @@ export type ActorKind = "run" | "agent" | "actor" | "branch" | "supervisor";
  */
 export type ActorStatus = "running" | "waiting" | "paused" | "restarting" | "completed" | "failed" | "stopped";
 
-export const isSettled = (status: ActorStatus): boolean =>
+export type Settled = "completed" | "failed" | "stopped";
+
+export const isSettled = (status: ActorStatus): status is Settled =>
   status === "completed" || status === "failed" || status === "stopped";
 
 export interface RestartPolicy {
@@ -115,20 +117,30 @@ export interface ActorRecord {
   questions: Question[];
   /** The earliest deadline of its timers and waits. */
   deadline?: number;
+  /** When the program's own earliest timer is due. */
+  timerAt?: number;
   /** Report it as paused once it has waited this long for a signal. */
   idleTimeoutMs?: number;
 
   restart: RestartPolicy;
   restarts: number;
-  /** Crashes and dead letters in a row, and when it last came back. */
-  streak?: { crashes: number; deadLetters: number; startedAt: number };
+  /** Crashes in a row, and when it last came back. */
+  streak?: { crashes: number; startedAt: number };
+  /** Dead letters in a row, and how many messages it had handled before them. */
+  poisoned?: { count: number; handled: number };
   /** The supervisor that decides on its restarts, in place of `restart`'s limits. */
   supervisor?: string;
   /** A supervisor's own state. */
   supervision?: Json;
-  /** A stop that waits for calls in flight until `deadline`, or for descendants. */
+  /** Its supervisor has yet to hear that it is up. */
+  starting?: true;
+  /** How it went down, while its supervisor decides. */
+  downAs?: Settled;
+  /** It was stopped because its parent ended, and comes back if the parent is resumed. */
+  orphaned?: true;
+  /** A stop that waits for calls in flight until `deadline`. */
   stopping?: Stop & { deadline: number };
-  /** The failure that a restart is backing off from, and when it is due. */
+  /** When its backoff ends. */
   restartAt?: number;
 
   /** The process that drives it, and the fence that each of that process's commits checks. */
@@ -152,6 +164,12 @@ export interface ActorRecord {
   mailSeq: number;
   mailCount: number;
   mailLimit: number;
+  /** Branches that are listening on its mailbox. */
+  borrowers?: string[];
+  /** On a branch: the parent's call that awaits it, and all the branches of that call. */
+  fork?: { key: string; ids: string[] };
+  /** How many actors it monitors that have not ended. */
+  monitoring?: number;
   /** Orders that it has not acted on. */
   orders?: Order[];
   watchers?: Watcher[];
@@ -176,11 +194,8 @@ export interface ActorRecord {
   rolledBack?: true;
 }
 
-export interface ReplyTo {
-  /** The asking actor, or absent for a client of the control service. */
-  id?: string;
-  key: string;
-}
+/** Who awaits the answer to an ask: an actor's call, or a client of the control service in some process. */
+export type ReplyTo = { id: string; key: string } | { driver: string; key: string };
 
 export interface Message {
   name: string;
@@ -207,7 +222,7 @@ export type Order =
   | { do: "finish" }
   /** To a supervisor, about a child. */
   | { do: "child-up"; id: string }
-  | { do: "child-down"; id: string; as: "completed" | "failed" | "stopped"; error?: string };
+  | { do: "child-down"; id: string; as: Settled; error?: string };
 
 export interface DeadLetter extends Message {
   id: string;
@@ -223,6 +238,12 @@ export interface RunImage {
   actors: { record: ActorRecord; entries: Entry[]; mail: (Message & { seq: number })[] }[];
   objects: Record<string, string>;
 }
+
+/** The driver of resident actors, whether or not a daemon is up. */
+export const DAEMON = "daemon";
+
+export const ALARM = "__chidori.alarm__";
+export const DOWN = "__chidori.down__";
 
 const SEQS_PER_ACTOR = 1e9;
 

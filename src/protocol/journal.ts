@@ -95,6 +95,8 @@ export interface End extends Outcome {
   next?: { input: Json };
   /** The input was refused by `inputSchema`. */
   invalidInput?: true;
+  /** The code no longer matches the journal, which no restart can mend. */
+  diverged?: true;
 }
 
 /** A lifecycle event, in words. Replay ignores it. */
@@ -104,7 +106,10 @@ export interface Note {
   text: string;
 }
 
-/** Abandons all but the first `keep` entries that still stand. The calls in `redo` get new idempotency keys. */
+/**
+ * Abandons all but the first `keep` entries that still stand, and among those the calls in `redo`. The program makes
+ * these again when it is replayed, so a journal's calls are not always in the order of their `seq`.
+ */
 export interface Rewind {
   is: "rewind";
   at: number;
@@ -120,11 +125,18 @@ export const isEvent = (entry: Entry): entry is Event =>
 
 /** Applies a journal's rewinds. `standing` is what replay sees; each list in `abandoned` is what one rewind cut. */
 export function applyRewinds(entries: readonly Entry[]): { standing: Entry[]; abandoned: Entry[][] } {
-  const standing: Entry[] = [];
+  let standing: Entry[] = [];
   const abandoned: Entry[][] = [];
   for (const entry of entries) {
-    if (entry.is === "rewind") abandoned.push(standing.splice(entry.keep));
-    else standing.push(entry);
+    if (entry.is !== "rewind") {
+      standing.push(entry);
+      continue;
+    }
+    const cut = standing.splice(entry.keep);
+    const redo = new Set(entry.redo);
+    const redone = (kept: Entry): boolean => kept.is === "call" && redo.has(kept.seq);
+    abandoned.push(redo.size > 0 ? [...standing.filter(redone), ...cut] : cut);
+    if (redo.size > 0) standing = standing.filter((kept) => !redone(kept));
   }
   return { standing, abandoned };
 }

@@ -1,0 +1,1 @@
+export { newRunId } from "../ids.ts";

@@ -1,0 +1,88 @@
+// Everything that is derived from actor records, kept in step with them.
+import { type ActorKind, type ActorRecord, type ActorStatus, isSettled } from "../protocol/actor.ts";
+import type { Key, Tables } from "./disk.ts";
+
+/** The agenda's `when` for an actor with work in hand. */
+export const BUSY = -1;
+
+/** Roots are listed by kind, with runs that are not sessions apart. */
+export type Rack = ActorKind | "unlisted";
+
+/** The statuses that flip with every message share one place in a rack. */
+export const shelfOf = (status: ActorStatus): string => (isSettled(status) || status === "paused" ? status : "active");
+
+/** The fields of a record that its index rows depend on. Each is replaced, never changed in place. */
+export type Indexed = Pick<
+  ActorRecord,
+  "status" | "session" | "driver" | "busy" | "dueAt" | "program" | "settings" | "nextProgram" | "formerPrograms"
+>;
+
+export function indexedOf(actor: ActorRecord): Indexed {
+  const { status, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms } = actor;
+  return { status, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms };
+}
+
+export const programsOf = ({ program, nextProgram, formerPrograms = [] }: Indexed): string[] => [
+  program,
+  ...(nextProgram ? [nextProgram] : []),
+  ...formerPrograms.map((former) => former.program),
+];
+
+/** Updates the indexes for one transaction's records. Counters are summed, and written once by `finish`. */
+export class Indexer {
+  readonly #tables: Tables;
+  readonly #deltas = new Map<string, number>();
+
+  constructor(tables: Tables) {
+    this.#tables = tables;
+  }
+
+  /** `was` is undefined for a new actor, and `now` for a removed one. */
+  update(actor: ActorRecord, was: Indexed | undefined, now: Indexed | undefined): void {
+    const { agenda } = this.#tables;
+    const { id, kind } = actor;
+    const moved = was?.driver !== now?.driver;
+    if (was?.busy && (moved || !now?.busy)) agenda.remove([was.driver, BUSY, id]);
+    if (now?.busy && (moved || !was?.busy)) agenda.put([now.driver, BUSY, id], "");
+    if (moved || was?.dueAt !== now?.dueAt) {
+      if (was?.dueAt !== undefined) agenda.remove([was.driver, was.dueAt, id]);
+      if (now?.dueAt !== undefined) agenda.put([now.driver, now.dueAt, id], "");
+    }
+    if (was?.status !== now?.status || was?.session !== now?.session) {
+      this.#reshelve(actor, was, now);
+      if (was) this.count(`status ${kind} ${was.status}`, -1);
+      if (now) this.count(`status ${kind} ${now.status}`, 1);
+    }
+    if (was?.program !== now?.program || was?.settings !== now?.settings || was?.nextProgram !== now?.nextProgram) {
+      for (const address of was ? [was.settings, ...programsOf(was)] : []) this.count(`uses ${address}`, -1);
+      for (const address of now ? [now.settings, ...programsOf(now)] : []) this.count(`uses ${address}`, 1);
+    }
+  }
+
+  /** `name` is a key of the counters table, its parts joined by spaces. */
+  count(name: string, delta: number): void {
+    this.#deltas.set(name, (this.#deltas.get(name) ?? 0) + delta);
+  }
+
+  finish(): void {
+    const { counters } = this.#tables;
+    for (const [name, delta] of this.#deltas) {
+      if (delta === 0) continue;
+      const key = name.split(" ");
+      counters.put(key, String(Number(counters.get(key) ?? 0) + delta));
+    }
+  }
+
+  #reshelve({ id, kind, parent, ordinal }: ActorRecord, was: Indexed | undefined, now: Indexed | undefined): void {
+    const keyOf = ({ status, session }: Indexed): Key =>
+      parent
+        ? [parent, isSettled(status) ? "settled" : "live", ordinal]
+        : [session?.unlisted ? "unlisted" : kind, shelfOf(status), id];
+    const from = was && keyOf(was);
+    const to = now && keyOf(now);
+    if (from?.[0] === to?.[0] && from?.[1] === to?.[1]) return;
+    const table = parent ? this.#tables.children : this.#tables.roots;
+    if (from) table.remove(from);
+    if (to) table.put(to, parent ? id : "");
+  }
+}

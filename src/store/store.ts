@@ -1,0 +1,154 @@
+import type { Clock } from "../clock.ts";
+import { ChidoriError, messageOf } from "../errors.ts";
+import type { Disk } from "./disk.ts";
+import { Objects } from "./objects.ts";
+import { Reader } from "./reader.ts";
+import { Tx } from "./tx.ts";
+
+export const STORE_VERSION = 1;
+
+/** LMDB can crash on a full disk, and needs room even to delete, so writing stops short of it. */
+const RESERVE_BYTES = 16 * 2 ** 20;
+const MOST_QUEUED_WRITES = 100_000;
+const MOST_WRITES_PER_COMMIT = 4096;
+
+/** How the runtime takes part in every commit. */
+export interface CommitHooks {
+  /** After the queued writes, in the same transaction. */
+  complete(tx: Tx): void;
+  committed(tx: Tx): void;
+  /** Nothing was written, so whatever ran ahead of this commit is void. */
+  failed(error: ChidoriError): void;
+}
+
+export interface CommitStats {
+  durationMs: number;
+  writes: number;
+  actors: number;
+}
+
+interface Write {
+  action(tx: Tx): unknown;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+  frees: boolean;
+}
+
+/** The one ordered write path. Writes that arrive during a commit share the next. */
+export class Store extends Reader {
+  readonly disk: Disk;
+  hooks: CommitHooks | undefined;
+  onCommit: ((stats: CommitStats) => void) | undefined;
+  /** Why the last commit failed, until one succeeds. */
+  fault: ChidoriError | undefined;
+  readonly #clock: Clock;
+  readonly #randomId: () => string;
+  readonly #queue: Write[] = [];
+  #versioned: boolean;
+  #wanted = false;
+  #loop: Promise<void> | undefined;
+
+  constructor(disk: Disk, clock: Clock, randomId: () => string) {
+    super(disk.tables, new Objects(disk.tables.objects));
+    this.disk = disk;
+    this.#clock = clock;
+    this.#randomId = randomId;
+    const version = this.meta<number>(["version"]);
+    this.#versioned = version !== undefined;
+    if (version !== undefined && version > STORE_VERSION) {
+      throw new ChidoriError(
+        "NEWER_FORMAT",
+        `This store has format ${version}, which is newer than the ${STORE_VERSION} that this Chidori reads.`,
+        "Upgrade Chidori to open it.",
+      );
+    }
+  }
+
+  /**
+   * Runs `action` in the next transaction and resolves its result once that is on disk. A `ChidoriError` that it
+   * throws refuses this write alone. One that `frees` space is let through when the disk is nearly full.
+   */
+  write<T>(action: (tx: Tx) => T, frees = false): Promise<T> {
+    if (this.#queue.length >= MOST_QUEUED_WRITES) {
+      return Promise.reject(new ChidoriError("OVERLOADED", "Too many writes are waiting.", "Try again shortly."));
+    }
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ action, resolve: resolve as Write["resolve"], reject, frees });
+      this.requestCommit();
+    });
+  }
+
+  /** Asks for a commit even if no write is queued, for the sake of the hooks. */
+  requestCommit(): void {
+    this.#wanted = true;
+    this.#loop ??= this.#commitWhileWanted();
+  }
+
+  /** Resolves when no commit is open or due. */
+  async flushed(): Promise<void> {
+    while (this.#loop) await this.#loop;
+  }
+
+  async close(): Promise<void> {
+    await this.flushed();
+    await this.disk.close();
+  }
+
+  async #commitWhileWanted(): Promise<void> {
+    do await this.#commit();
+    while (this.#wanted);
+    this.#loop = undefined;
+  }
+
+  async #commit(): Promise<void> {
+    const startedMs = performance.now();
+    let batch: Write[] | undefined;
+    let tx: Tx | undefined;
+    try {
+      await this.disk.commit(() => {
+        // Taken only now, so that all that arrived while the lock was awaited is in this commit.
+        batch = this.#takeBatch();
+        if (this.disk.freeBytes() < RESERVE_BYTES && !batch.some((write) => write.frees)) {
+          throw new Error("the disk is full");
+        }
+        tx = new Tx(this.tables, this.objects, this.#clock.now(), this.#randomId);
+        if (!this.#versioned) tx.setMeta(["version"], STORE_VERSION);
+        for (const write of batch) apply(write, tx);
+        this.hooks?.complete(tx);
+        tx.finish();
+      });
+    } catch (cause) {
+      const remedy = "Nothing acknowledged is lost; make room or mend the disk, and try again.";
+      this.fault = new ChidoriError("UNAVAILABLE", `Cannot write to the store: ${messageOf(cause)}.`, remedy);
+      this.fault.cause = cause;
+      for (const write of batch ?? this.#takeBatch()) write.reject(this.fault);
+      this.hooks?.failed(this.fault);
+      return;
+    } finally {
+      this.objects.transactionEnded();
+    }
+    if (!tx || !batch) return;
+    this.fault = undefined;
+    this.#versioned = true;
+    this.hooks?.committed(tx);
+    for (const action of tx.afterCommit) action();
+    this.onCommit?.({ durationMs: performance.now() - startedMs, writes: batch.length, actors: tx.changes.size });
+  }
+
+  #takeBatch(): Write[] {
+    const batch = this.#queue.splice(0, MOST_WRITES_PER_COMMIT);
+    this.#wanted = this.#queue.length > 0;
+    return batch;
+  }
+}
+
+function apply(write: Write, tx: Tx): void {
+  try {
+    const result = write.action(tx);
+    tx.afterCommit.push(() => write.resolve(result));
+  } catch (error) {
+    if (!(error instanceof ChidoriError)) throw error;
+    // The refusal may rest on an earlier write of this transaction, so it too waits for the disk.
+    tx.afterCommit.push(() => write.reject(error));
+  }
+}

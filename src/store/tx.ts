@@ -1,0 +1,192 @@
+import { timeOrderedId } from "../ids.ts";
+import type { ActorRecord, DeadLetter, Message } from "../protocol/actor.ts";
+import type { Entry } from "../protocol/journal.ts";
+import type { Json } from "../protocol/json.ts";
+import { encodeChunk, releaseBlobs } from "./chunks.ts";
+import type { Key, Tables } from "./disk.ts";
+import { type Indexed, Indexer, indexedOf } from "./indexes.ts";
+import { keyPart } from "./keys.ts";
+import type { Objects } from "./objects.ts";
+import { type Mail, Reader } from "./reader.ts";
+
+/** What one transaction did to one actor. */
+export interface Change {
+  actor: ActorRecord;
+  /** Undefined if it is new. */
+  was: Indexed | undefined;
+  appends: { position: number; entries: Entry[] }[];
+  removed?: true;
+}
+
+const DAY_MS = 86_400_000;
+const RECEIPTS_PURGED_AT_ONCE = 2;
+
+/**
+ * One transaction. A record is read once, changed in place after `edit`, and written once at the end, however many
+ * messages and calls touched it. There is no undo for a single operation: each checks first and writes after.
+ */
+export class Tx extends Reader {
+  readonly now: number;
+  readonly changes = new Map<string, Change>();
+  /** Actors that have something new to look at. */
+  readonly poked = new Set<string>();
+  /** Answers to asks from clients of the control service, to be passed on after the commit. */
+  readonly replies: { driver: string; key: string; outcome: { value?: Json; error?: string } }[] = [];
+  /** Runs once the transaction is on disk. */
+  readonly afterCommit: (() => void)[] = [];
+  readonly randomId: () => string;
+  readonly #read = new Map<string, ActorRecord | undefined>();
+  readonly #born = new Map<string, string[]>();
+  readonly #indexer: Indexer;
+
+  constructor(tables: Tables, objects: Objects, now: number, randomId: () => string) {
+    super(tables, objects);
+    this.now = now;
+    this.randomId = randomId;
+    this.#indexer = new Indexer(tables);
+  }
+
+  newId(): string {
+    return timeOrderedId(this.now, this.randomId());
+  }
+
+  override actor(id: string): ActorRecord | undefined {
+    if (!this.#read.has(id)) this.#read.set(id, super.actor(id));
+    return this.#read.get(id);
+  }
+
+  /** Children count as live from their birth until the end of the transaction that settles them. */
+  override childIds(id: string, which: "live" | "settled", limit?: number): string[] {
+    const stored = super.childIds(id, which, limit);
+    return which === "live" ? stored.concat(this.#born.get(id) ?? []) : stored;
+  }
+
+  /** The record, to be changed in place. */
+  edit(id: string): ActorRecord {
+    return this.#change(id).actor;
+  }
+
+  insert(actor: ActorRecord): void {
+    this.#read.set(actor.id, actor);
+    this.changes.set(actor.id, { actor, was: undefined, appends: [] });
+    if (!actor.parent) return;
+    const born = this.#born.get(actor.parent) ?? [];
+    this.#born.set(actor.parent, born);
+    born.push(actor.id);
+  }
+
+  /** Removes an actor with its journal and mail. */
+  remove(id: string): void {
+    const change = this.#change(id);
+    this.clearJournal(id);
+    for (const mail of this.mail(change.actor)) this.removeMail(id, mail);
+    change.removed = true;
+    this.#read.set(id, undefined);
+  }
+
+  append(id: string, entries: Entry[]): void {
+    const { actor, appends } = this.#change(id);
+    this.tables.journal.put([id, actor.chunks++], encodeChunk(id, entries, this.tables.blobs));
+    appends.push({ position: actor.entries, entries });
+    actor.entries += entries.length;
+  }
+
+  /** A journal that this transaction began is not read back. */
+  override journal(actor: ActorRecord): Entry[] {
+    const appends = this.changes.get(actor.id)?.appends ?? [];
+    const first = appends.findLastIndex((append) => append.position === 0);
+    return first < 0 ? super.journal(actor) : appends.slice(first).flatMap((append) => append.entries);
+  }
+
+  clearJournal(id: string): void {
+    const actor = this.edit(id);
+    for (let index = 0; index < actor.chunks; index++) this.tables.journal.remove([id, index]);
+    releaseBlobs(id, this.tables.blobs);
+    actor.chunks = actor.entries = actor.seen = actor.calls = 0;
+  }
+
+  /** Adds a message to a mailbox, by default at its end, and returns its position. */
+  putMail(id: string, message: Message, seq?: number): number {
+    const actor = this.edit(id);
+    const mail: Mail = { ...message, seq: seq ?? ++actor.mailSeq };
+    this.tables.mail.put([id, keyPart(mail.name), mail.seq], JSON.stringify(mail));
+    actor.mailCount++;
+    this.#indexer.count("total mail", 1);
+    return mail.seq;
+  }
+
+  hasMail(id: string, { name, seq }: Mail): boolean {
+    return this.tables.mail.has([id, keyPart(name), seq]);
+  }
+
+  removeMail(id: string, { name, seq }: Mail): void {
+    this.tables.mail.remove([id, keyPart(name), seq]);
+    this.edit(id).mailCount--;
+    this.#indexer.count("total mail", -1);
+  }
+
+  setName(scope: string, name: string, id: string | undefined): void {
+    if (id === undefined) this.tables.names.remove([scope, keyPart(name)]);
+    else this.tables.names.put([scope, keyPart(name)], id);
+  }
+
+  /** The mailbox position of an earlier send with this key. Keys are kept for at least a day. */
+  receipt(target: string, key: string): number | undefined {
+    const today = Math.floor(this.now / DAY_MS);
+    const { receipts } = this.tables;
+    const parts = [keyPart(target), keyPart(key)];
+    const seq = receipts.get([today, ...parts]) ?? receipts.get([today - 1, ...parts]);
+    return seq === undefined ? undefined : Number(seq);
+  }
+
+  putReceipt(target: string, key: string, seq: number): void {
+    const today = Math.floor(this.now / DAY_MS);
+    const { receipts } = this.tables;
+    receipts.put([today, keyPart(target), keyPart(key)], String(seq));
+    for (const old of receipts.scan([], { limit: RECEIPTS_PURGED_AT_ONCE })) {
+      if (Number(old.key[0]) < today - 1) receipts.remove(old.key);
+    }
+  }
+
+  setMemory(namespace: string, key: string, value: Json | undefined): void {
+    const at = [keyPart(namespace), `.${keyPart(key)}`];
+    if (value === undefined) this.tables.memory.remove(at);
+    else this.tables.memory.put(at, JSON.stringify({ key, value }));
+  }
+
+  putDeadLetter(letter: DeadLetter): void {
+    this.tables.deadLetters.put([letter.id], JSON.stringify(letter));
+    this.#indexer.count("total deadLetters", 1);
+  }
+
+  removeDeadLetter(letter: DeadLetter): void {
+    this.tables.deadLetters.remove([letter.id]);
+    this.#indexer.count("total deadLetters", -1);
+  }
+
+  setMeta(key: Key, value: unknown): void {
+    if (value === undefined) this.tables.meta.remove(key);
+    else this.tables.meta.put(key, JSON.stringify(value));
+  }
+
+  /** Writes the changed records and their indexes. */
+  finish(): void {
+    for (const [id, { actor, was, removed }] of this.changes) {
+      actor.updatedAt = this.now;
+      if (removed) this.tables.actors.remove([id]);
+      else this.tables.actors.put([id], JSON.stringify(actor));
+      this.#indexer.update(actor, was, removed ? undefined : actor);
+    }
+    this.#indexer.finish();
+  }
+
+  #change(id: string): Change {
+    let change = this.changes.get(id);
+    if (!change) {
+      const actor = this.require(id);
+      change = { actor, was: indexedOf(actor), appends: [] };
+      this.changes.set(id, change);
+    }
+    return change;
+  }
+}

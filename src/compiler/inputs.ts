@@ -1,6 +1,7 @@
 // What a build looked at on disk, so that a few stats can tell whether it would come out the same again.
 import { readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import { hashOf } from "../hash.ts";
+import { readText } from "../text.ts";
 
 /** Timestamps are this coarse on some filesystems, so a second edit within it may leave a stamp unchanged. */
 const TIMESTAMP_GRAIN_MS = 2_000;
@@ -66,7 +67,7 @@ export class Inputs {
   /** A source file's text, the same whichever editor or git setting saved it. */
   read(path: string): string {
     this.note(path);
-    return new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
+    return readText(path).replaceAll("\r\n", "\n");
   }
 
   list(): Input[] {

@@ -1,8 +1,9 @@
 // Where an agent's imports lead, beyond what esbuild does by itself.
-import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
-import { builtinFile, builtinNamed } from "./builtins.ts";
+import { builtinNamed } from "../guest/node/support/names.ts";
+import { packagePath } from "../paths.ts";
+import { readJson } from "../text.ts";
 import type { Inputs } from "./inputs.ts";
 
 export const EXTENSIONS = [".ts", ".tsx", ".js", ".mjs", ".cjs", ".json"];
@@ -12,6 +13,9 @@ const AGENT_API = "chidori:agent";
 const AGENT_API_SOURCE = ["chidori", "run", "defineTool"]
   .map((name) => `export const ${name} = /* @__PURE__ */ (() => __chidori.agent.${name})();`)
   .join("\n");
+
+/** CommonJS that requires nothing but other built-in modules, made by scripts/build-builtins.ts. */
+const builtinFile = (name: string) => packagePath("dist", "node", `${name}.cjs`);
 
 const refuse = (text: string): OnResolveResult => ({ errors: [{ text }] });
 
@@ -43,7 +47,7 @@ export function guestImports(inputs: Inputs): Plugin {
 function requiredMain({ path, resolveDir, kind }: OnResolveArgs, build: PluginBuild, inputs: Inputs) {
   const manifest = path === packageNameOf(path) && inputs.firstFile(manifestCandidates(path, resolveDir));
   if (!manifest) return undefined;
-  const { main, module, exports } = JSON.parse(new TextDecoder().decode(readFileSync(manifest)));
+  const { main, module, exports } = readJson(manifest) as Record<string, unknown>;
   return main && module && !exports ? build.resolve(`./${main}`, { resolveDir: dirname(manifest), kind }) : undefined;
 }
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
-import { ChidoriError, messageOf } from "../errors.ts";
+import { ChidoriError } from "../errors.ts";
 import type { Files } from "../protocol/journal.ts";
+import { parseJson } from "../text.ts";
 
 const invalid = (cause: string) =>
   new ChidoriError(
@@ -20,12 +21,7 @@ function base64Of(path: string, content: unknown): string {
 /** The virtual filesystem that a new run starts with. */
 export function seedFiles(env: NodeJS.ProcessEnv): Files | undefined {
   if (!env.CHIDORI_VFS_SEED?.trim()) return undefined;
-  let seed: unknown;
-  try {
-    seed = JSON.parse(env.CHIDORI_VFS_SEED.trim());
-  } catch (error) {
-    throw invalid(`is not JSON (${messageOf(error)})`);
-  }
+  const seed = parseJson(env.CHIDORI_VFS_SEED.trim(), "CHIDORI_VFS_SEED");
   if (typeof seed !== "object" || seed === null || Array.isArray(seed)) throw invalid("is not an object");
 
   const files: Files = {};

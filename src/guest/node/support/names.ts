@@ -1,23 +1,18 @@
-import { packagePath } from "../paths.ts";
-
 const names = (list: string) => list.trim().split(/\s+/);
 
 /** They import cleanly, and throw when called. */
 export const UNSUPPORTED_BUILTINS = names(`child_process cluster dgram dns dns/promises http2 inspector
   inspector/promises readline readline/promises repl test tls trace_events v8 vm wasi`);
 
-export const SUPPORTED_BUILTINS = names(`assert assert/strict async_hooks buffer console constants crypto
+const SUPPORTED_BUILTINS = names(`assert assert/strict async_hooks buffer console constants crypto
   diagnostics_channel domain events fs fs/promises http https module net os path path/posix path/win32 perf_hooks process
   punycode querystring stream stream/consumers stream/promises stream/web string_decoder sys timers timers/promises tty
   url util util/types worker_threads zlib`);
 
-const ALL = new Set([...SUPPORTED_BUILTINS, ...UNSUPPORTED_BUILTINS]);
+export const BUILTINS = [...SUPPORTED_BUILTINS, ...UNSUPPORTED_BUILTINS];
 
 /** The built-in module that an import names, if any. */
 export function builtinNamed(specifier: string): string | undefined {
   const name = specifier.replace(/^node:/, "");
-  return ALL.has(name) && specifier !== "test" ? name : undefined;
+  return BUILTINS.includes(name) && specifier !== "test" ? name : undefined;
 }
-
-/** A CommonJS file that requires nothing but other built-in modules. The build makes it from src/guest/node. */
-export const builtinFile = (name: string): string => packagePath("dist", "node", `${name}.cjs`);

@@ -1,0 +1,3 @@
+import { httpModule } from "./support/http-client.ts";
+
+export default httpModule("https");

@@ -1,0 +1,3 @@
+import { unsupportedMembers } from "./support/unsupported.ts";
+
+export default { ...unsupportedMembers("tty", "ReadStream WriteStream"), isatty: () => false };

@@ -1,0 +1,124 @@
+import type { RunEvent } from "../../../actor/events.ts";
+import type { Control, StartRequest } from "../../../control/control.ts";
+import { type ActorRecord, isSettled } from "../../../protocol/actor.ts";
+import { signalWait } from "../../../protocol/outcome.ts";
+import { Recorder, RunRecorder } from "../../../records/index.ts";
+import type { Release } from "../../admission.ts";
+import { sessionStatus } from "../sessions/view.ts";
+import { Backlog, type BacklogTotal, type Frame } from "./backlog.ts";
+import type { Counts } from "./event-id.ts";
+import { frameText, restOf } from "./frames.ts";
+
+/** The events of a session that is being streamed. It is written once, however many clients follow it, or none. */
+export class Feed {
+  /** Tells this feed's frame indexes from those of another process. */
+  readonly name = crypto.randomUUID().slice(0, 8);
+  readonly runId: string;
+  readonly backlog: Backlog;
+  /** The records that the session was started with. They are replayed, so they are no events. */
+  readonly origin: Counts;
+  /** Each is called when there is a new frame, or the feed has ended. */
+  readonly followers = new Set<() => void>();
+  /** No frame will be added. */
+  ended = false;
+
+  readonly #control: Control;
+  readonly #attempt: number | undefined;
+  readonly #onEnd: () => void;
+  readonly #unsubscribe: () => void;
+  readonly #counts: Counts = [];
+  #recorder = new RunRecorder();
+  #replayed: number;
+  #slots: Release[] = [];
+  #announcedSeq: number | undefined;
+
+  constructor(control: Control, start: StartRequest & { runId: string }, total: BacklogTotal, onEnd: () => void) {
+    this.runId = start.runId;
+    this.#replayed = new Recorder().take(start.journal ?? []).length;
+    this.origin = [this.#replayed];
+    this.backlog = new Backlog(total, this.origin);
+    this.#control = control;
+    this.#attempt = start.session?.attempt;
+    this.#onEnd = onEnd;
+    this.#unsubscribe = control.subscribe(start.runId, (event) => this.#hear(event));
+  }
+
+  /** Whether a request has set the run going, and it has not paused since. */
+  get executing(): boolean {
+    return this.#slots.length > 0;
+  }
+
+  /** Keeps an admission slot until the run next pauses or ends. */
+  holdSlot(release: Release): void {
+    if (this.ended) release();
+    else this.#slots.push(release);
+  }
+
+  end(): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.#unsubscribe();
+    this.#releaseSlots();
+    this.#recorder = new RunRecorder();
+    this.#onEnd();
+    for (const wake of this.followers) wake();
+  }
+
+  #hear(event: RunEvent): void {
+    if (event.type === "prompt") {
+      const { type, ...data } = event.event;
+      this.#add(type, data);
+    } else if (event.type === "commit") {
+      this.#addCalls(event);
+      if (event.actor.id === this.runId) this.#followStatus(event.actor);
+    }
+  }
+
+  #addCalls(commit: RunEvent & { type: "commit" }): void {
+    const { ordinal } = commit.actor;
+    if (commit.position === 0 && commit.entries.length > 0) {
+      if (ordinal === 0 && this.#counts[0] !== undefined) this.#replayed = 0;
+      this.#counts[ordinal] = 0;
+    }
+    for (const record of this.#recorder.add(commit)) {
+      const nth = (this.#counts[ordinal] ?? 0) + 1;
+      this.#counts[ordinal] = nth;
+      if (ordinal > 0 || nth > this.#replayed) this.#add("call", record, { record: { ordinal, nth } });
+    }
+  }
+
+  #followStatus(run: ActorRecord): void {
+    if (sessionStatus(run) === "running") return;
+    const wait = run.status === "waiting" ? signalWait(run) : undefined;
+    if (wait) {
+      // With a message still to look at, it is about to go on.
+      if (run.dueAt === 0) return;
+      this.#releaseSlots();
+      if (wait.seq !== this.#announcedSeq) this.#add("paused", restOf(run));
+      this.#announcedSeq = wait.seq;
+    } else if (run.status === "completed") {
+      this.#unsubscribe();
+      this.#control.get({ target: run.id }).then(
+        ({ output }) => this.#finish(restOf(run, output), true),
+        () => this.end(),
+      );
+    } else {
+      this.#finish(restOf(run), isSettled(run.status));
+    }
+  }
+
+  #finish(data: object, final: boolean): void {
+    if (!this.ended) this.#add("done", data, { final });
+    this.end();
+  }
+
+  #add(event: string, data: object, { record, final }: Pick<Frame, "record"> & { final?: boolean } = {}): void {
+    const place = { feed: this.name, next: this.backlog.next + 1, counts: this.#counts, final };
+    this.backlog.push({ text: frameText(place, event, data, this.#attempt), record });
+    for (const wake of this.followers) wake();
+  }
+
+  #releaseSlots(): void {
+    for (const release of this.#slots.splice(0)) release();
+  }
+}

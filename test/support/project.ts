@@ -22,8 +22,8 @@ export function project(files = {}, baseEnv = {}) {
   });
 
   /** Starts a binary in its own session, so that it has no terminal. Unless `stdin` is "open", its input ends. */
-  function start(binary, args, { env = {}, stdin = "", cwd = dir } = {}) {
-    const child = spawn(process.execPath, [join(REPO, "bin", `${binary}.js`), ...args], {
+  function start(binary, args, { env = {}, stdin = "", cwd = dir, bin = join(REPO, "bin") } = {}) {
+    const child = spawn(process.execPath, [join(bin, `${binary}.js`), ...args], {
       cwd,
       detached: true,
       env: { PATH: process.env.PATH, HOME: dir, ...baseEnv, ...env },

@@ -1,0 +1,24 @@
+import { createInterface } from "node:readline";
+import { ChidoriError } from "../../src/errors.ts";
+import { oneLine, say } from "../support/output.ts";
+
+/** Asks for one of `items` by number or name. `otherwise` tells how to do without the menu. */
+export async function choose<T extends { name: string; summary: string }>(
+  question: string,
+  items: T[],
+  otherwise: string,
+): Promise<T> {
+  const width = Math.max(...items.map(({ name }) => name.length));
+  for (const [index, { name, summary }] of items.entries()) {
+    say(`${String(index + 1).padStart(3)}. ${name.padEnd(width)}  ${summary}`);
+  }
+  process.stderr.write(`${question} `);
+  for await (const line of createInterface({ input: process.stdin })) {
+    const answer = line.trim();
+    const chosen = items.find(({ name }, index) => answer === name || answer === String(index + 1));
+    if (chosen) return chosen;
+    process.stderr.write(`"${oneLine(answer, 40)}" is not on the list. ${question} `);
+  }
+  say("");
+  throw new ChidoriError("INVALID", "Nothing was chosen.", otherwise);
+}

@@ -9,9 +9,12 @@ export function registerProjectCommands(program: Command): void {
     .addOption(new Option("-t, --template <name>", "which one (default: ask)").choices(["docs", "chat", "worker"]))
     .action(lazy(() => import("./project/init.ts"), "init"));
 
-  command(program, "model-login", "sign in to OpenRouter in the browser, and save its key", "chidori model-login").action(
-    lazy(() => import("./project/model-login.ts"), "modelLogin"),
-  );
+  command(
+    program,
+    "model-login",
+    "sign in to OpenRouter in the browser, and save its key",
+    "chidori model-login",
+  ).action(lazy(() => import("./project/model-login.ts"), "modelLogin"));
 
   command(program, "add <package...>", "install npm packages for agents to import", "chidori add zod date-fns@4")
     .option("-D, --dev", "save them under devDependencies")

@@ -9,7 +9,11 @@ import { choose } from "./menu.ts";
 const TEMPLATES = [
   { name: "docs", summary: "chat with Chidori's manual", next: "chidori chat agent.ts" },
   { name: "chat", summary: "a conversational assistant", next: "chidori chat agent.ts" },
-  { name: "worker", summary: "an agent that works on a task with tools", next: 'chidori run agent.ts -i task="Summarise README.md"' },
+  {
+    name: "worker",
+    summary: "an agent that works on a task with tools",
+    next: 'chidori run agent.ts -i task="Summarise README.md"',
+  },
 ];
 
 /** Every page of the manual, as one file. */
@@ -25,7 +29,9 @@ export async function init(dir = ".", options: { template?: string }): Promise<v
     TEMPLATES.find(({ name }) => name === options.template) ??
     (await choose("Which template?", TEMPLATES, "Name one with --template."));
 
-  const files = new Map(["agent.ts", "README.md"].map((name) => [name, readText(packagePath("templates", template.name, name))]));
+  const files = new Map(
+    ["agent.ts", "README.md"].map((name) => [name, readText(packagePath("templates", template.name, name))]),
+  );
   if (template.name === "docs") files.set("docs/chidori.md", manual());
 
   const paths = [...files.keys()].map((name) => join(dir, name));

@@ -9,7 +9,11 @@ import { dependenciesIn, npm, type PackageManifest, rangesOf } from "./npm.ts";
 export async function install(options: { dir: string; frozen?: boolean }): Promise<void> {
   const dir = realpathSync(existingDirectory(options.dir));
   if (!existsSync(join(dir, "package.json"))) {
-    throw new ChidoriError("NOT_FOUND", `There is no package.json in ${dir}.`, "Start one with `chidori add <package>`.");
+    throw new ChidoriError(
+      "NOT_FOUND",
+      `There is no package.json in ${dir}.`,
+      "Start one with `chidori add <package>`.",
+    );
   }
   if (options.frozen) requireCurrentLockfile(dir);
   await npm(dir, [options.frozen ? "ci" : "install"]);

@@ -39,7 +39,12 @@ export async function modelLogin(): Promise<void> {
   let outcome = "Signed in. You can close this tab.";
   try {
     const code = query.get("code");
-    if (!code) throw new ChidoriError("INVALID", `OpenRouter did not sign you in (${oneLine(query.get("error") ?? "no code", 200)}).`, AGAIN);
+    if (!code)
+      throw new ChidoriError(
+        "INVALID",
+        `OpenRouter did not sign you in (${oneLine(query.get("error") ?? "no code", 200)}).`,
+        AGAIN,
+      );
     saveOwnerOnly(file, { ...saved, openrouter_api_key: await exchange(site, code, verifier) });
     say(`Signed in. The key is in ${file}. Try \`chidori chat\`.`);
   } catch (error) {

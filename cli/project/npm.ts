@@ -41,7 +41,9 @@ const SETTINGS = [
 
 /** Runs npm on the project in `dir`. All that it prints goes to stderr. */
 export async function npm(dir: string, command: string[], packages: string[] = []): Promise<void> {
-  const child = spawn("npm", [...command, ...SETTINGS, "--prefix", dir, "--", ...packages], { stdio: ["ignore", 2, 2] });
+  const child = spawn("npm", [...command, ...SETTINGS, "--prefix", dir, "--", ...packages], {
+    stdio: ["ignore", 2, 2],
+  });
   const [code] = await once(child, "close").catch(() => {
     throw new ChidoriError("UNAVAILABLE", "Cannot run npm.", "It comes with Node; put it on your PATH.");
   });

@@ -12,7 +12,7 @@ const MEMBER = String.raw`(?:\.[\w$]+|\[[^\]\n]{1,80}\])`;
 const ALIAS = new RegExp(String.raw`\b(?:var|let|const) ([\w$]+) = (?:${BUILTINS})\.prototype[;,]`, "g");
 
 /** core-js and reflect-metadata reach the built-ins by computed names. */
-const POLYFILLS = /"__core-js_shared__"|\("defineMetadata", /;
+const POLYFILLS = /"https:\/\/github\.com\/zloirock\/core-js"|\("defineMetadata", /;
 
 function changes(target: string): RegExp {
   const assigns = String.raw`(?<![\w$.])${target}${MEMBER} (?:\?\?|\|\||&&)?= `;

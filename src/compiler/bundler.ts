@@ -1,5 +1,5 @@
 // One module and its imports, through esbuild.
-import { resolve } from "node:path";
+import { posix, resolve } from "node:path";
 import type { BuildFailure, BuildOptions, Message, Metafile, Plugin } from "esbuild";
 import { ChidoriError } from "../errors.ts";
 import { patchesBuiltins } from "./builtin-patches.ts";
@@ -22,6 +22,9 @@ export interface BuiltModule {
 
 const WRAPPER = "chidori:entry";
 const OUTPUT = "bundle.js";
+
+/** The forms that esbuild does not report: the global by its long name, and CommonJS exports. */
+const UNSEEN_ENTRY_POINT = /\b(?:globalThis\.run|exports\.agent|exports = \{[^;]*\bagent)\b/;
 
 const OPTIONS = {
   bundle: true,
@@ -56,11 +59,11 @@ const OPTIONS = {
   },
 } satisfies BuildOptions;
 
-/** Call it inside `withEsbuild`. `file` and `root` are real paths. */
-export async function bundleModule(file: string, root: string, inputs: Inputs): Promise<BuiltModule> {
+/** Call it inside `withEsbuild`. `specifier` is resolved from `root`, a real path. */
+export async function bundleModule(specifier: string, root: string, inputs: Inputs): Promise<BuiltModule> {
   const { build } = await import("esbuild");
   const sources = new Map<string, string>();
-  const entry = JSON.stringify(file);
+  const entry = JSON.stringify(specifier);
   const { outputFiles, metafile } = await build({
     ...OPTIONS,
     absWorkingDir: root,
@@ -82,11 +85,9 @@ export async function bundleModule(file: string, root: string, inputs: Inputs): 
   map.sources = map.sources.map((source) => portablePath(decodeURIComponent(source)));
   const exports = metafile.outputs[OUTPUT]?.exports ?? [];
   const hasEntryPoint =
-    exports.includes("agent") ||
-    code.includes("__chidori.agent.run") ||
-    /\b(?:globalThis\.run|exports\.agent)\b/.test(ownCode);
+    exports.includes("agent") || code.includes("__chidori.agent.run") || UNSEEN_ENTRY_POINT.test(ownCode);
   return {
-    path: portablePath(projectPath(root, file)),
+    path: portablePath(posix.normalize(specifier)),
     bundle: { code, map: JSON.stringify(map), patchesBuiltins: patchesBuiltins(code), hasEntryPoint },
     exports,
     sources: [...sources].sort(([a], [b]) => (a < b ? -1 : 1)),

@@ -88,7 +88,8 @@ class ProgramBuilder {
     ];
     const file = this.#inputs.firstFile(places);
     if (!file) throw new ChidoriError("NOT_FOUND", `Module "${written}" not found: no file at ${places.join(" or ")}.`);
-    const building = this.#builds.get(file) ?? bundleModule(realpathSync(file), root, this.#inputs);
+    const building =
+      this.#builds.get(file) ?? bundleModule(`./${projectPath(root, realpathSync(file))}`, root, this.#inputs);
     this.#builds.set(file, building);
     return building;
   }

@@ -3,7 +3,8 @@ import { chidori, defineTool, run } from "chidori:agent";
 const listFiles = defineTool({
   name: "list_files",
   description: "Lists the paths of the files in the project.",
-  run: async () => (await chidori.workspace.list()).map(({ path }) => path).filter((path) => !path.startsWith("node_modules/")),
+  run: async () =>
+    (await chidori.workspace.list()).map(({ path }) => path).filter((path) => !path.startsWith("node_modules/")),
 });
 
 const readFile = defineTool({

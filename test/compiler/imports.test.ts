@@ -3,10 +3,10 @@ import { requireEntryPoint } from "../../src/compiler/entry-point.ts";
 import { agent, project } from "../support/project.ts";
 import { bundleOf, exportsOf, installed, pin } from "./support.ts";
 
-const valueOf = async (files, file?) => (await exportsOf(await pin(project(files), file))).value;
+const exportedValue = async (files, file?) => (await exportsOf(await pin(project(files), file))).value;
 
 test("relative imports are probed in order, and JSON, cycles and top-level await work", async () => {
-  const value = await valueOf({
+  const value = await exportedValue({
     "agent.ts": `/// <reference types="nowhere" />
       import which from "./which"; import common from "./common"; import data from "./data.json"; import { bump } from "./a.ts";
       export const value = [which, common, data.n, await Promise.resolve(bump()), (await import("./late.ts")).late];`,
@@ -40,7 +40,7 @@ test("types are erased however they are imported, and a stray tsconfig changes n
 });
 
 test("packages resolve by exports, then module, main and index", async () => {
-  const value = await valueOf({
+  const value = await exportedValue({
     "agent.ts": `import a from "a"; import part from "a/parts/x"; import b from "b"; import c from "c"; import d from "d";
       export const value = [a, part, b, c, d];`,
     ...installed(
@@ -48,15 +48,23 @@ test("packages resolve by exports, then module, main and index", async () => {
       { exports: { ".": { node: "./no.js", browser: "./no.js", chidori: "./yes.js" }, "./parts/*": "./lib/*.js" } },
       { "yes.js": 'export default "chidori"', "lib/x.js": 'export default "pattern"' },
     ),
-    ...installed("b", { module: "m.js", main: "c.js" }, { "m.js": 'export default "module"', "c.js": 'module.exports = "main"' }),
+    ...installed(
+      "b",
+      { module: "m.js", main: "c.js" },
+      { "m.js": 'export default "module"', "c.js": 'module.exports = "main"' },
+    ),
     ...installed("c", {}, { "index.js": 'module.exports = require("b")' }),
-    ...installed("d", {}, { "index.js": 'exports.__esModule = true; exports.default = 1; try { require("absent") } catch {}' }),
+    ...installed(
+      "d",
+      {},
+      { "index.js": 'exports.__esModule = true; exports.default = 1; try { require("absent") } catch {}' },
+    ),
   });
   expect(value).toEqual(["chidori", "pattern", "module", "main", { __esModule: true, default: 1 }]);
 });
 
 test("a built-in beats a package of its name, but `test` needs its prefix", async () => {
-  const value = await valueOf({
+  const value = await exportedValue({
     "agent.ts": 'import path from "path"; import test from "test"; export const value = [path.join("a", "b"), test];',
     ...installed("path", {}, { "index.js": "module.exports = {}" }),
     ...installed("test", {}, { "index.js": 'module.exports = "package"' }),
@@ -95,7 +103,8 @@ test.each([
 
 test("a missing entry, or a directory in its place, is not found", async () => {
   const p = project({ "dir/x.ts": "" });
-  for (const file of ["agent.ts", "dir", "dir/x.ts/y.ts"]) await expect(pin(p, file)).rejects.toMatchObject({ code: "NOT_FOUND" });
+  for (const file of ["agent.ts", "dir", "dir/x.ts/y.ts"])
+    await expect(pin(p, file)).rejects.toMatchObject({ code: "NOT_FOUND" });
 });
 
 test("an entry point is `run`, imported or global, or an export named agent", async () => {

@@ -11,12 +11,16 @@ import { bundleOf, exportsOf, installed, pin } from "./support.ts";
 
 test("addresses depend on neither the project's place nor its line endings", async () => {
   const files = {
-    "agent.ts": 'import ms from "ms";\nimport { join } from "node:path";\nimport "./é x.cjs";\nexport const v = [ms, join, `a\nb`];\n',
+    "agent.ts":
+      'import ms from "ms";\nimport { join } from "node:path";\nimport "./é x.cjs";\nexport const v = [ms, join, `a\nb`];\n',
     "é x.cjs": "globalThis.x = 1;\n",
   };
   const plain = project(files);
   plain.linkPackages();
-  const saved = Object.entries(files).map(([path, text]) => [`my app/ü/${path}`, `\uFEFF${text.replaceAll("\n", "\r\n")}`]);
+  const saved = Object.entries(files).map(([path, text]) => [
+    `my app/ü/${path}`,
+    `\uFEFF${text.replaceAll("\n", "\r\n")}`,
+  ]);
   const nested = project({ ...Object.fromEntries(saved), "package.json": '{"type":"module"}' });
   nested.linkPackages();
 
@@ -38,7 +42,9 @@ test("modules named by literal paths are pinned, each from its own first directo
     "app/actors/a.ts": agent('await chidori.actors.supervise({ children: [{ source: "actors/b.ts" }] });'),
     "app/actors/b.ts": agent('await chidori.callAgent("actors/a.ts"); await chidori.branch([{ source: "both.ts" }]);'),
     "app/broken.ts": "const = ;",
-    ...Object.fromEntries(["app/both.ts", "both.ts", "launch-only.ts", "app/undo.ts", "app/commented.ts"].map((path) => [path, leaf])),
+    ...Object.fromEntries(
+      ["app/both.ts", "both.ts", "launch-only.ts", "app/undo.ts", "app/commented.ts"].map((path) => [path, leaf]),
+    ),
   });
   const { program } = await pin(p, "app/agent.ts");
   expect(Object.fromEntries(Object.entries(program.modules).map(([ref, { path }]) => [ref, path]))).toEqual({
@@ -82,20 +88,27 @@ test("tool files and literal templates are pinned, and nothing else near them", 
 });
 
 test("extending a program adds a module and keeps what was pinned", async () => {
-  const p = project({ "agent.ts": 'import "./shared.ts";', "shared.ts": "console.log(1);", "late.ts": 'import "./shared.ts";' });
+  const p = project({
+    "agent.ts": 'import "./shared.ts";',
+    "shared.ts": "console.log(1);",
+    "late.ts": 'import "./shared.ts"; export {};',
+  });
   const compiler = createCompiler();
   const first = await compiler.pin("agent.ts", p.dir);
   p.write("shared.ts", "console.log(2);");
   const { program, objects } = await compiler.extend(first.program, "root:late.ts");
   expect(program).toMatchObject(first.program);
-  expect(Object.keys(objects).sort()).toEqual([program.modules["root:late.ts"].bundle, program.files["late.ts"]].sort());
+  expect(Object.keys(objects).sort()).toEqual(
+    [program.modules["root:late.ts"].bundle, program.files["late.ts"]].sort(),
+  );
   expect(first.program.modules["root:late.ts"]).toBeUndefined();
   await expect(compiler.extend(program, "cwd:gone.ts")).rejects.toMatchObject({ code: "NOT_FOUND" });
 });
 
 test("pins share one object until something that matters changes", async () => {
   const p = project({
-    "agent.ts": 'import n from "./n"; import m from "m"; export const value = n + m; export const f = () => chidori.callAgent("sub.ts");',
+    "agent.ts":
+      'import n from "./n"; import m from "m"; export const value = n + m; export const f = () => chidori.callAgent("sub.ts");',
     "n.js": "export default 0",
     ...installed("m", {}, { "index.js": "export default 10" }),
   });
@@ -164,8 +177,11 @@ test("a stack points at the source, without the runtime's frames", async () => {
     }),
   );
   const filename = `bundle:${pinned.program.modules["root:agent.ts"].bundle}`;
-  const error = await runInThisContext(`(async () => {\n${bundleOf(pinned).code}})`, { filename, lineOffset: -1 })().catch((thrown) => thrown);
-  const stack = `${error.stack.replace(/^Error: [^]*?3/, `Error: ${error.message}`)}\n    at bundle:${"0".repeat(64)}:1:1`;
+  const error = await runInThisContext(`(async () => {\n${bundleOf(pinned).code}})`, {
+    filename,
+    lineOffset: -1,
+  })().catch((thrown) => thrown);
+  const stack = `${error.stack.replace(/^Error: .*?3/s, `Error: ${error.message}`)}\n    at bundle:${"0".repeat(64)}:1:1`;
   expect(mapStack(stack, (address) => pinned.objects[address]).split("\n")).toEqual([
     "Error: needs",
     "  at least 3",
@@ -177,7 +193,11 @@ test("a stack points at the source, without the runtime's frames", async () => {
 test("CHIDORI_VFS_SEED becomes files with their directories, or is refused", () => {
   const seed = (value) => seedFiles({ CHIDORI_VFS_SEED: value });
   expect(seed(undefined)).toBeUndefined();
-  expect(seed('{"../a/b.txt": "é", "/c": {"base64": "AP8="}}')).toEqual({ "/a": null, "/a/b.txt": "w6k=", "/c": "AP8=" });
+  expect(seed('{"../a/b.txt": "é", "/c": {"base64": "AP8="}}')).toEqual({
+    "/a": null,
+    "/a/b.txt": "w6k=",
+    "/c": "AP8=",
+  });
   for (const bad of ["{", "[]", '{"a": 1}', '{"a": {"base64": "!"}}', '{"a": "", "a/b": ""}', '{"/": ""}']) {
     expect(() => seed(bad), bad).toThrow("CHIDORI_VFS_SEED");
   }

@@ -18,8 +18,13 @@ async function startLogin(files = {}) {
       return response.writeHead(302, { location: `${url.searchParams.get("callback_url")}?code=granted` }).end();
     }
     const body = await json(request);
-    const valid = url.pathname === "/api/v1/auth/keys" && body.code === "granted" && hash("sha256", body.code_verifier, "base64url") === challenge;
-    response.writeHead(valid ? 200 : 403).end(JSON.stringify(valid ? { key: "sk-or-new" } : { error: { message: "Invalid code" } }));
+    const valid =
+      url.pathname === "/api/v1/auth/keys" &&
+      body.code === "granted" &&
+      hash("sha256", body.code_verifier, "base64url") === challenge;
+    response
+      .writeHead(valid ? 200 : 403)
+      .end(JSON.stringify(valid ? { key: "sk-or-new" } : { error: { message: "Invalid code" } }));
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close());

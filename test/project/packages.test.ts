@@ -24,7 +24,10 @@ test("add, install and remove keep the manifest, the lockfile and node_modules, 
   const added = await p.inApp("add", "./greet.tgz");
   expect(added).toMatchObject({ code: 0, stdout: "", stderr: expect.not.stringContaining("Warning") });
   expect((await p.inApp("add", "-D", "./local")).code).toBe(0);
-  expect(manifest()).toMatchObject({ dependencies: { greet: expect.any(String) }, devDependencies: { local: expect.any(String) } });
+  expect(manifest()).toMatchObject({
+    dependencies: { greet: expect.any(String) },
+    devDependencies: { local: expect.any(String) },
+  });
   expect(p.read("app/package-lock.json")).toContain("sha512-");
 
   rmSync(p.path("app/node_modules"), { recursive: true });
@@ -44,7 +47,10 @@ test("a missing manifest, a missing or stale lockfile, and an unknown name are r
   expect(await p.inApp("install")).toMatchObject(refusal("no package.json"));
   p.write("app/package.json", "\uFEFF{}\r\n");
   expect(await p.inApp("install", "--frozen")).toMatchObject(refusal("no package-lock.json"));
-  p.write("app/package-lock.json", JSON.stringify({ lockfileVersion: 3, packages: { "": { dependencies: { old: "1" } } } }));
+  p.write(
+    "app/package-lock.json",
+    JSON.stringify({ lockfileVersion: 3, packages: { "": { dependencies: { old: "1" } } } }),
+  );
   expect(await p.inApp("install", "--frozen")).toMatchObject(refusal("out of date"));
   expect(await p.inApp("remove", "old")).toMatchObject(refusal("old is not a dependency"));
   expect(await p.inApp("add", "./gone.tgz")).toMatchObject(refusal("npm install failed"));
@@ -68,7 +74,8 @@ test("add warns of packages that an agent cannot use", async () => {
 
 test("a git dependency, which npm would have to build, is refused", async () => {
   const p = withPackages({ built: { "index.js": "" } });
-  const git = (...args) => execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: p.path("built") });
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: p.path("built") });
   git("init", "-q");
   git("add", ".");
   git("commit", "-qm", "Start");

@@ -24,7 +24,11 @@ export function anthropicRequest(given: Request): { body: MessageCreateParamsBas
   const { cache, headMark, temperature } = request;
   const system: TextBlockParam[] = request.system.trim() ? [{ type: "text", text: request.system }] : [];
   const tools = request.tools.map(
-    ({ name, description, parameters }): Tool => ({ name, description, input_schema: { ...parameters, type: "object" } }),
+    ({ name, description, parameters }): Tool => ({
+      name,
+      description,
+      input_schema: { ...parameters, type: "object" },
+    }),
   );
 
   const headTtl = longer(headMark, cache);

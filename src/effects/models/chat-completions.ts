@@ -26,7 +26,8 @@ export function chatCompletionsClient(endpoint: Endpoint, fetch: typeof globalTh
   const sdk = new OpenAI({ ...SDK_OPTIONS, baseURL: endpoint.url.origin, fetch });
   return async (request, { signal, onPiece }) => {
     const body = chatRequest(request, endpoint);
-    if (!onPiece) return completionOf((await sdk.chat.completions.create({ ...body, stream: false }, { signal })) as Whole);
+    if (!onPiece)
+      return completionOf((await sdk.chat.completions.create({ ...body, stream: false }, { signal })) as Whole);
     const streamed = { ...body, stream: true, stream_options: { include_usage: true } } as const;
     const { data, response } = await sdk.chat.completions.create(streamed, { signal }).withResponse();
     return completionOf(isWholeReply(response) ? ((await response.json()) as Whole) : await assemble(data, onPiece));

@@ -33,7 +33,10 @@ export const withoutAlias = (model: string): string => ALIASES.get(model) ?? mod
 function openRouterId(model: string): string {
   if (model.includes("/")) return model;
   // OpenRouter writes a version with a dot, and has no release dates.
-  const claude = () => withoutAlias(model).replace(/-\d{8}$/, "").replace(/-(\d+)-(\d+)\b/, "-$1.$2");
+  const claude = () =>
+    withoutAlias(model)
+      .replace(/-\d{8}$/, "")
+      .replace(/-(\d+)-(\d+)\b/, "-$1.$2");
   if (model.startsWith("claude")) return `anthropic/${claude()}`;
   return /^(gpt|o[134])/.test(model) ? `openai/${model}` : model;
 }

@@ -25,7 +25,8 @@ export function modelEffects(context: EffectContext): EffectGroup {
   function providerAt(endpoint: Endpoint): Promise<Provider> {
     // The saved OpenRouter key can change while a daemon runs.
     const id = `${endpoint.id} ${endpoint.key}`;
-    const provider = providers.get(id) ?? import("./provider.ts").then(({ Provider }) => new Provider(endpoint, context));
+    const provider =
+      providers.get(id) ?? import("./provider.ts").then(({ Provider }) => new Provider(endpoint, context));
     providers.set(id, provider);
     return provider;
   }

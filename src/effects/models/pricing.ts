@@ -23,7 +23,8 @@ export async function tariffFor(request: ModelRequest, route: Route | undefined,
   if (own) {
     const { input_per_mtok, output_per_mtok, cache_read_multiplier = 0.5, cache_write_multiplier = 1 } = own[1];
     return ({ inputTokens, outputTokens, cacheReadTokens, cacheCreationTokens }) => {
-      const input = inputTokens + cacheReadTokens * cache_read_multiplier + cacheCreationTokens * cache_write_multiplier;
+      const input =
+        inputTokens + cacheReadTokens * cache_read_multiplier + cacheCreationTokens * cache_write_multiplier;
       return (input * input_per_mtok + outputTokens * output_per_mtok) / 1e6;
     };
   }

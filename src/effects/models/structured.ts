@@ -20,7 +20,9 @@ export async function validatorFor(schema: JsonObject): Promise<(reply: string) 
     const value = jsonIn(reply);
     const errors = value === undefined ? [] : validator.validate(value).errors;
     // Each fault also comes as a summary at every level above it.
-    const leaves = errors.filter((error, index) => !errors[index + 1]?.keywordLocation.startsWith(`${error.keywordLocation}/`));
+    const leaves = errors.filter(
+      (error, index) => !errors[index + 1]?.keywordLocation.startsWith(`${error.keywordLocation}/`),
+    );
     return leaves.slice(0, MAX_ISSUES).map(({ error, instanceLocation }) => `${error} (at ${instanceLocation})`);
   };
 }

@@ -22,6 +22,7 @@ function toolCallIn(env: NodeJS.ProcessEnv): ToolUseBlock | undefined {
   if (!env.CHIDORI_TEST_LLM_TOOL_CALL) return undefined;
   const call = parseJson(env.CHIDORI_TEST_LLM_TOOL_CALL, "CHIDORI_TEST_LLM_TOOL_CALL");
   const { id = "test-tool-call", name, input = {} } = isObject(call) ? call : ({} as JsonObject);
-  if (typeof id === "string" && typeof name === "string" && isObject(input)) return { type: "tool_use", id, name, input };
+  if (typeof id === "string" && typeof name === "string" && isObject(input))
+    return { type: "tool_use", id, name, input };
   throw new ChidoriError("INVALID", "CHIDORI_TEST_LLM_TOOL_CALL must be { id?: string, name: string, input: object }.");
 }

@@ -34,7 +34,8 @@ export function createTransport(url: URL, keyHeaders: Record<string, string>, en
 async function responseFrom(incoming: IncomingMessage): Promise<Response> {
   const init = { status: incoming.statusCode as number, headers: incoming.headers as Record<string, string> };
   const chunks = withinLimit(incoming);
-  if (incoming.headers["content-type"]?.includes("event-stream")) return new Response(ReadableStream.from(chunks), init);
+  if (incoming.headers["content-type"]?.includes("event-stream"))
+    return new Response(ReadableStream.from(chunks), init);
   const body = Buffer.concat(await Array.fromAsync(chunks));
   return new Response(body.length > 0 ? body : null, init);
 }

@@ -11,7 +11,9 @@ export function judge({ fault, unmetered: _, ...reply }: Completion, { request, 
     case "length": {
       const cutOff = `The reply of ${model} was cut off`;
       if (maxTokens === undefined) {
-        return { error: `${cutOff} at the default limit of ${DEFAULT_MAX_TOKENS} tokens. Set maxTokens to allow more.` };
+        return {
+          error: `${cutOff} at the default limit of ${DEFAULT_MAX_TOKENS} tokens. Set maxTokens to allow more.`,
+        };
       }
       // A tool call that was cut off has only part of its arguments.
       const blocks = reply.blocks.at(-1)?.type === "tool_use" ? reply.blocks.slice(0, -1) : reply.blocks;

@@ -164,7 +164,10 @@ export type DefineTool = <Args = JsonObject, Result = AgentOutput>(
 export interface ModelsApi {
   /** Asks a model, running any tools that it calls. Resolves its text, or a value with `schema` or `format`. */
   prompt<T>(text: string, options: PromptOptions & { schema: StandardSchemaLike<T> }): Promise<T>;
-  prompt<T = AgentJson>(text: string, options: PromptOptions & ({ schema: JsonSchema } | { format: "json" })): Promise<T>;
+  prompt<T = AgentJson>(
+    text: string,
+    options: PromptOptions & ({ schema: JsonSchema } | { format: "json" }),
+  ): Promise<T>;
   prompt(text: string, options?: PromptOptions & { format?: "text"; schema?: undefined }): Promise<string>;
   prompt(text: string, options?: PromptOptions): Promise<AgentJson>;
   context(init?: { system?: string | undefined; tools?: ToolList | undefined }): Context;

@@ -40,7 +40,10 @@ export async function compact(scope: Scope, thread: Thread, options: CompactOpti
     scope,
     thread,
     checkOptions({ model, maxTokens, cache, system: options.instructions ?? INSTRUCTIONS }),
-    { repeated: true, derived: { args: { compact: olderCount, system: options.instructions ?? null }, thread: transcript } },
+    {
+      repeated: true,
+      derived: { args: { compact: olderCount, system: options.instructions ?? null }, thread: transcript },
+    },
   );
   const summary = textOf(blocksOf(result));
   if (summary.trim() === "") throw new Error("compact: the model's summary is blank, so the context was left as it is");

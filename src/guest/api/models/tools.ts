@@ -70,7 +70,8 @@ export async function callTool(scope: Scope, name: string, args: unknown = {}): 
   const call: { name: string; args: JsonObject } = JSON.parse(JSON.stringify({ name, args }));
   const files = scope.toolFiles.length > 0 ? await toolFiles(scope) : undefined;
   const file = files?.get(name);
-  if (!file) return scope.call("tool", call, { payload: (): ToolPayload => ({ toolFiles: [...(files?.keys() ?? [])] }) });
+  if (!file)
+    return scope.call("tool", call, { payload: (): ToolPayload => ({ toolFiles: [...(files?.keys() ?? [])] }) });
   return scope.enclose("tool", call, async (load) => {
     const { exports, chidori } = await load(file.ref);
     return (exports.run as (args: JsonObject, chidori: unknown) => unknown)(call.args, chidori);

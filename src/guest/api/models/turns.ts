@@ -89,7 +89,10 @@ export async function respond(
   const result = await modelTurn(scope, thread, options, { detailed: true });
   const { blocks, ...rest } = result as Reply;
   const toolCalls = toolUsesIn(blocks).map(({ id, name, input }) => ({ id, name, input }));
-  return { response: { content: textOf(blocks), blocks, toolCalls, ...rest }, thread: withReply(scope, thread, blocks) };
+  return {
+    response: { content: textOf(blocks), blocks, toolCalls, ...rest },
+    thread: withReply(scope, thread, blocks),
+  };
 }
 
 export interface Answer {

@@ -37,7 +37,11 @@ export function generate(): void {
   if (existsSync(STAMP) && readFileSync(STAMP, "utf8") === stamp) return;
 
   rmSync(OUT, { recursive: true, force: true });
-  const plugin = { local: [process.execPath, resolve("ts-proto/protoc-gen-ts_proto")], out: OUT, opt: TS_PROTO_OPTIONS };
+  const plugin = {
+    local: [process.execPath, resolve("ts-proto/protoc-gen-ts_proto")],
+    out: OUT,
+    opt: TS_PROTO_OPTIONS,
+  };
   const template = JSON.stringify({ version: "v2", plugins: [plugin] });
   const descriptors = MODULES.flatMap((module) => {
     buf("generate", module, "--template", template);

@@ -1,0 +1,158 @@
+import { Readable } from "node:stream";
+import type { ActorView, AnswerRequest, Control } from "../../control/control.ts";
+import { ChidoriError } from "../../errors.ts";
+import type {
+  RunServiceDefinition,
+  StartRunRequest,
+  StartRunsRequest,
+  StartRunsResponse,
+  Until,
+} from "../../gen/chidori/v1/run.ts";
+import { isSettled } from "../../protocol/actor.ts";
+import { followRun } from "./follow.ts";
+import {
+  budgetOf,
+  codeOf,
+  inputOf,
+  invalid,
+  oneOf,
+  pageOf,
+  payloadOf,
+  required,
+  senderOf,
+  untilOf,
+} from "./requests.ts";
+import type { Rpcs } from "./rpc.ts";
+import { statusOf } from "./status.ts";
+import { runMessage } from "./views.ts";
+
+export interface Sessions {
+  /** The default agent file. */
+  agent?: string;
+  /** Runs `work` once the limit on concurrent sessions allows it. */
+  admit<T>(work: () => Promise<T>): Promise<T>;
+}
+
+const STATUSES = ["running", "waiting", "paused", "restarting", "completed", "failed", "stopped"] as const;
+/** A stream of starts is read no further while it has this many unanswered. */
+const MOST_OPEN_STARTS = 1024;
+
+export function runService(control: Control, sessions: Sessions): Rpcs<typeof RunServiceDefinition> {
+  /** A run that rests gives its slot back, though its caller may wait on for the end. */
+  const drive = async (asked: Until, work: (until: "accepted" | "rest") => Promise<ActorView>) => {
+    const until = untilOf(asked);
+    const view = await sessions.admit(() => work(until === "end" ? "rest" : until));
+    return until === "end" && !isSettled(view.status) ? control.wait({ target: view.id, until }) : view;
+  };
+
+  const start = async (request: StartRunRequest): Promise<ActorView> => {
+    const checked = {
+      code: codeOf(request.code, sessions.agent),
+      input: inputOf(request.inputJson),
+      model: request.model,
+      budget: budgetOf(request.budget),
+      session: {
+        id: request.sessionId?.trim() || undefined,
+        profile: oneOf(request.policyProfile, "policy_profile", ["untrusted", "supervised"]),
+      },
+    };
+    return drive(request.until, (until) => control.start({ ...checked, until }));
+  };
+
+  const answer = async (to: { target: string; questionId?: string; until: Until }, answer: AnswerRequest["answer"]) => {
+    const request = { target: required(to.target, "target"), question: to.questionId, answer };
+    return { run: runMessage(await drive(to.until, (until) => control.answer({ ...request, until }))) };
+  };
+
+  return {
+    startRun: async (request) => ({ run: runMessage(await start(request)) }),
+
+    startRuns: (requests) => startMany(requests, start),
+
+    async getRun({ target, until: asked, timeoutMs }) {
+      required(target, "target");
+      const until = untilOf(asked, "accepted");
+      const view = until === "accepted" ? control.get({ target }) : control.wait({ target, until, timeoutMs });
+      return { run: runMessage(await view) };
+    },
+
+    async listRuns(request) {
+      const status = oneOf(request.status, "status", STATUSES);
+      const page = await control.list({ kinds: ["run", "agent"], statuses: status && [status], ...pageOf(request) });
+      const runs = page.items.map((view) => ({ ...runMessage({ ...view, output: null }), outputJson: undefined }));
+      return { runs, nextPageToken: page.next ?? "" };
+    },
+
+    followRun: ({ target }, signal) => followRun(control, required(target, "target"), signal),
+
+    answer: (request) => answer(request, { text: request.text }),
+
+    approve: (request) => answer(request, request.deny ? { deny: true } : { approve: "once" }),
+
+    async signal({ target, name, payloadJson, fromJson, until }) {
+      const request = {
+        target: required(target, "target"),
+        name: required(name, "name"),
+        payload: payloadOf(payloadJson),
+        from: senderOf(fromJson),
+      };
+      let deliverySeq = 0;
+      const view = await drive(until, async (until) => {
+        const receipt = await control.send({ ...request, until });
+        const view = receipt.view ?? (await control.get({ target }));
+        if (!receipt.delivered)
+          throw new ChidoriError("WRONG_STATE", `${target} has ${view.status}, and takes no signal.`);
+        deliverySeq = receipt.seq;
+        return view;
+      });
+      return { run: runMessage(view), deliverySeq };
+    },
+
+    async cancelRun({ target, reason }) {
+      const view = await control.stop({
+        target: required(target, "target"),
+        graceMs: 0,
+        reason: reason || "cancelled",
+      });
+      if (view.status === "completed") throw new ChidoriError("WRONG_STATE", `${target} has already completed.`);
+      return { run: runMessage(view) };
+    },
+
+    async budget({ target, limits }) {
+      const budget = await control.budget({ target: required(target, "target"), ...budgetOf(limits) });
+      return { ...budget, limitUsd: budget.limitUsd ?? undefined, limitTokens: budget.limitTokens ?? undefined };
+    },
+  };
+}
+
+async function* startMany(
+  requests: AsyncIterable<StartRunsRequest>,
+  start: (request: StartRunRequest) => Promise<ActorView>,
+): AsyncIterable<StartRunsResponse> {
+  const responses = new Readable({ objectMode: true, read() {} });
+  let open = 0;
+  let onAnswered = () => {};
+  const fewerThan = async (count: number) => {
+    while (open >= count) await new Promise<void>((resolve) => (onAnswered = resolve));
+  };
+
+  const read = async () => {
+    for await (const { tag, start: request } of requests) {
+      open++;
+      (request ? start(request) : Promise.reject(invalid("start is required."))).then(
+        (view) => responses.push({ tag, run: runMessage(view) }),
+        (error) => responses.push({ tag, refusal: statusOf(error) }),
+      );
+      if (open >= MOST_OPEN_STARTS) await fewerThan(MOST_OPEN_STARTS);
+    }
+    await fewerThan(1);
+    responses.push(null);
+  };
+  read().catch((error) => responses.destroy(error));
+
+  for await (const response of responses) {
+    yield response;
+    open--;
+    onAnswered();
+  }
+}

@@ -15,11 +15,12 @@ export interface FileTable {
   toBase64?: (bytes: Uint8Array) => string;
 }
 
-function createTable({ files = {} }: RunStart): FileTable {
+/** The prelude and `node:fs` each hold a copy of this. `perRun` knows them for the same by their name. */
+function createFileTable({ files = {} }: RunStart): FileTable {
   return { entries: new Map(Object.entries(files).map(([path, content]) => [path, { content, modifiedAt: 0 }])) };
 }
 
-export const filesOf = (scope: Scope): FileTable => scope.perRun(createTable);
+export const filesOf = (scope: Scope): FileTable => scope.perRun(createFileTable);
 
 /** A copy for a child to start with, or undefined when there are no files. */
 export function snapshotFiles(scope: Scope): Files | undefined {
@@ -27,7 +28,7 @@ export function snapshotFiles(scope: Scope): Files | undefined {
   if (entries.size === 0) return undefined;
   const files: Files = {};
   for (const [path, { content }] of entries) {
-    files[path] = content instanceof Uint8Array ? (toBase64?.(content) ?? "") : content;
+    files[path] = content === null || typeof content === "string" ? content : (toBase64?.(content) ?? "");
   }
   return files;
 }

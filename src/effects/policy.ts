@@ -2,10 +2,11 @@
 import { posix } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { isDeepStrictEqual } from "node:util";
-import { ChidoriError } from "../errors.ts";
+import { ChidoriError, messageOf } from "../errors.ts";
 import { isObject, type Json } from "../protocol/json.ts";
 import type { Decision, Policy } from "../protocol/settings.ts";
 import { parseJson, readJson } from "../text.ts";
+import { bareHost } from "./hostname.ts";
 import { parsePolicy } from "./policy-schema.ts";
 
 export interface Verdict {
@@ -50,7 +51,7 @@ function readPolicyFile(path: string): Json {
   try {
     return readJson(path);
   } catch (error) {
-    throw new ChidoriError("INVALID", `Invalid policy in CHIDORI_POLICY_FILE. ${(error as Error).message}`);
+    throw new ChidoriError("INVALID", `Invalid policy in CHIDORI_POLICY_FILE. ${messageOf(error)}`);
   }
 }
 
@@ -103,6 +104,6 @@ function isUnder(prefixText: string, urlText: Json | undefined, broadly: boolean
   return broadly ? asSent || asDecoded : asSent && asDecoded;
 }
 
-const originOf = (url: URL): string => `${url.protocol}//${url.hostname.replace(/\.$/, "")}:${url.port}`;
+const originOf = (url: URL): string => `${url.protocol}//${bareHost(url.hostname)}:${url.port}`;
 
 const decodedPath = (url: URL): string => posix.normalize(percentDecode(url.pathname).replaceAll("\\", "/"));

@@ -3,6 +3,7 @@
 import { ChidoriError } from "../errors.ts";
 import { isObject, type Json, type JsonObject } from "../protocol/json.ts";
 import { parseJson } from "../text.ts";
+import { bareHost } from "./hostname.ts";
 
 export interface Secret {
   /** Its name, shown in place of its value. */
@@ -136,8 +137,8 @@ function parseSecret(placeholder: string, entry: Json): Secret {
 }
 
 function hostMatches(allowed: string, hostname: string): boolean {
-  const bare = (host: string) => host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
-  return allowed.startsWith("*.") ? bare(hostname).endsWith(bare(allowed.slice(1))) : bare(hostname) === bare(allowed);
+  const host = bareHost(hostname);
+  return allowed.startsWith("*.") ? host.endsWith(bareHost(allowed.slice(1))) : host === bareHost(allowed);
 }
 
 /** Patterns for literal texts, longest first so that none hides another. */

@@ -2,6 +2,7 @@
 import { Environment } from "minijinja-js";
 import type { Json } from "../../protocol/json.ts";
 import { MAX_CONTENT_BYTES, overLimit } from "../limits.ts";
+import { describe, type Fault, faultOf, traceIntoIncludes } from "./faults.ts";
 
 /** Instructions that one rendering may run: enough to lay out a table of some hundred thousand rows. */
 const FUEL = 5_000_000;
@@ -18,7 +19,7 @@ export interface Job {
 export type Rendering = { text: string } | { needs: string[] } | { error: string };
 
 /** MiniJinja escapes by a name's extension, which this hides. */
-const NAME_SUFFIX = "\u2063";
+const NAME_SUFFIX = "§§";
 const NEED = "__need";
 
 /** Comments and raw blocks, to be skipped, or a tag that loads a template, split around the expression that names it. */
@@ -38,65 +39,55 @@ const withNeeds = (source: string): string =>
 
 export function render({ name, source, vars, files }: Job): Rendering {
   const known = new Map(files);
+  const texts = new Map(files.flatMap(([file, found]) => ("text" in found ? [[file, found.text] as const] : [])));
   const needs = new Set<string>();
-  const environment = new Environment();
+  const need = (file: unknown): unknown => {
+    if (typeof file !== "string") return Array.isArray(file) ? file.map(need) : file;
+    if (!known.has(file)) needs.add(file);
+    return file + NAME_SUFFIX;
+  };
+
+  const environment = createEnvironment();
+  const attempt = (action: () => string | undefined): string | Fault | undefined => {
+    try {
+      return action();
+    } catch (error) {
+      // A trap leaves the engine corrupt, so it must end the process.
+      if (!(error instanceof Error) || error.name === "RuntimeError" || error.name === "RangeError") throw error;
+      return faultOf(error.message.replaceAll(NAME_SUFFIX, ""), NEED);
+    }
+  };
+  const renderMain = (text: string) =>
+    attempt(() => environment.renderNamedStr(name + NAME_SUFFIX, withNeeds(text), vars)) as string | Fault;
+
   try {
-    environment.debug = true;
-    environment.trimBlocks = true;
-    environment.lstripBlocks = true;
-    environment.undefinedBehavior = "semi_strct";
-    environment.fuel = FUEL;
-    environment.enablePyCompat();
-    const need = (file: unknown): unknown => {
-      if (typeof file !== "string") return Array.isArray(file) ? file.map(need) : file;
-      if (!known.has(file)) needs.add(file);
-      return file + NAME_SUFFIX;
-    };
     environment.addGlobal(NEED, need);
-
-    const main = name + NAME_SUFFIX + NAME_SUFFIX;
-    try {
-      environment.addTemplate(main, withNeeds(source));
-      for (const [file, found] of known)
-        if ("text" in found) environment.addTemplate(file + NAME_SUFFIX, withNeeds(found.text));
-    } catch (error) {
-      return { error: `Failed to parse template: ${explain(error)}` };
+    for (const [file, text] of texts) {
+      const fault = attempt(() => void environment.addTemplate(file + NAME_SUFFIX, withNeeds(text)));
+      if (typeof fault === "object") return { error: describe(fault) };
     }
-
-    try {
-      const text = environment.renderTemplate(main, vars);
-      if (needs.size > 0) return { needs: [...needs] };
-      return Buffer.byteLength(text) > MAX_CONTENT_BYTES
-        ? { error: overLimit("Failed to render template: the result") }
-        : { text };
-    } catch (error) {
-      const reason = explain(error);
-      if (needs.size > 0) return { needs: [...needs] };
-      const unread = files.flatMap(([file, found]) =>
-        "problem" in found && reason.includes(JSON.stringify(file)) ? [found.problem] : [],
-      );
-      return {
-        error: unread[0] && reason.includes("template not found") ? unread[0] : `Failed to render template: ${reason}`,
-      };
+    const result = renderMain(source);
+    if (needs.size > 0) return { needs: [...needs] };
+    if (typeof result === "string") {
+      const fits = Buffer.byteLength(result) <= MAX_CONTENT_BYTES;
+      return fits ? { text: result } : { error: overLimit("Failed to render template: the result") };
     }
+    const fault = traceIntoIncludes(result, { name, source, texts }, renderMain);
+    const missing = fault.problem.startsWith("template not found") ? known.get(fault.names ?? "") : undefined;
+    return { error: missing && "problem" in missing ? missing.problem : describe(fault) };
   } finally {
     environment.free();
   }
 }
 
-/** MiniJinja's report is a headline, then source lines with a marker under the fault, then the variables' values. */
-function explain(error: unknown): string {
-  // A trap leaves the engine corrupt, so it must end the process.
-  if (!(error instanceof Error) || error.name === "RuntimeError" || error.name === "RangeError") throw error;
-  const report = error.message.replaceAll(NAME_SUFFIX, "");
-  const innermost = report.split("\ncaused by: ").findLast((part) => /^.*\(in .*:\d+\)$/m.test(part)) ?? report;
-  const [headline = ""] = innermost.split("\n", 1);
-  const [, problem = headline, file, line] = /^(.*) \(in (.*):(\d+)\)$/.exec(headline) ?? [];
-  const [, code = "", indent = "", marker = ""] = /^ *\d+ > (.*)(?:\n +i ( *)(\^+))?/m.exec(innermost) ?? [];
-  // The marker can start in the middle of `user.name`.
-  const start =
-    indent.length - (/[\w.[\]]*$/.exec(code.slice(Math.max(0, indent.length - 80), indent.length))?.[0].length ?? 0);
-  const excerpt = (marker ? code.slice(start, indent.length + marker.length) : code).trim().slice(0, 120);
-  const quoted = excerpt && !excerpt.includes(NEED) ? ` in \`${excerpt}\`` : "";
-  return `${problem}${quoted}${line ? ` (${file}, line ${line})` : ""}`;
+function createEnvironment(): Environment {
+  const environment = new Environment();
+  environment.debug = true;
+  environment.trimBlocks = true;
+  environment.lstripBlocks = true;
+  // The binding's own spelling.
+  environment.undefinedBehavior = "semi_strct";
+  environment.fuel = FUEL;
+  environment.enablePyCompat();
+  return environment;
 }

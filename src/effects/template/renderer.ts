@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { packagePath } from "../../paths.ts";
 import type { Job, Rendering } from "./jinja.ts";
 
-const DEADLINE_MS = 5000;
+const DEADLINE_MS = 3000;
 const MEMORY_MB = 256;
 const WASM_PAGES_PER_MB = 16;
 

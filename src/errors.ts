@@ -28,3 +28,8 @@ export class ChidoriError extends Error {
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** For `.catch`: a look-up that finds nothing gives undefined, and any other failure stays one. */
+export function unlessNotFound(error: unknown): undefined {
+  if (!(error instanceof ChidoriError && error.code === "NOT_FOUND")) throw error;
+}

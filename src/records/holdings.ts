@@ -1,9 +1,10 @@
 // What a run has in hand: what it waits for, and what it has started or promised to undo.
 import { type ActorRecord, isSettled, pidOf, type RunImage, runSeq } from "../protocol/actor.ts";
 import { isObject, type Json } from "../protocol/json.ts";
+import { agentOutcome } from "../protocol/outcome.ts";
 import { branchesOf } from "./branches.ts";
 import { actorsOf, rootOf } from "./image.ts";
-import { isoTime, pendingOf } from "./manifest.ts";
+import { pendingOf } from "./manifest.ts";
 import { resultOf } from "./record.ts";
 import { RunRecorder } from "./recorder.ts";
 
@@ -85,11 +86,6 @@ function statusHint({ status, calls, seen }: ActorRecord): string {
 }
 
 function agentState(agent: ActorRecord | undefined) {
-  const names = agent?.waits.flatMap(({ names = [] }) => names) ?? [];
-  const status = agent?.status === "waiting" ? "hibernating" : agent?.status;
-  return {
-    status: status === "restarting" ? "running" : (status ?? "unknown"),
-    waiting_for: names.length > 0 ? names : null,
-    deadline: agent?.deadline === undefined ? null : isoTime(agent.deadline),
-  };
+  const { status = "unknown", waitingFor = null, deadline = null } = agent ? agentOutcome(agent) : {};
+  return { status, waiting_for: waitingFor, deadline };
 }

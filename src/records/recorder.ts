@@ -1,5 +1,5 @@
 import { type ActorRecord, pidOf, type RunImage, runSeq } from "../protocol/actor.ts";
-import type { Call, Entry } from "../protocol/journal.ts";
+import type { Call, Entry, Rewind } from "../protocol/journal.ts";
 import { actorsOf } from "./image.ts";
 import { type CallRecord, type FinishedCall, type Owner, type Placed, ROOT, recordOf } from "./record.ts";
 
@@ -13,8 +13,9 @@ interface Line {
 /** Pairs the calls in one actor's journal with their outcomes, as the entries arrive. */
 export class Recorder {
   readonly owner: Owner;
-  readonly #standing: Line[] = [];
-  readonly #abandoned: FinishedCall[] = [];
+  #standing: Line[] = [];
+  /** By the position of the call. */
+  readonly #abandoned = new Map<number, FinishedCall>();
   readonly #calls = new Map<number, { call: Placed<Call>; context: Placed[]; finished: boolean }>();
   #length = 0;
 
@@ -47,7 +48,7 @@ export class Recorder {
 
   /** The calls that finished and were then wound back. */
   abandoned(): readonly FinishedCall[] {
-    return this.#abandoned;
+    return [...this.#abandoned.values()];
   }
 
   /** The calls that have been made and have not finished. */
@@ -56,7 +57,7 @@ export class Recorder {
   }
 
   #take(entry: Entry, position: number): FinishedCall | undefined {
-    if (entry.is === "rewind") return void this.#rewind(entry.keep);
+    if (entry.is === "rewind") return void this.#rewind(entry);
     const line: Line = { placed: [position, entry] };
     if (entry.is === "begin") {
       line.placed = [position, { ...entry, input: null }];
@@ -76,7 +77,9 @@ export class Recorder {
       line.finishes = this.#finish([position, entry]);
     }
     this.#standing.push(line);
-    return line.finishes;
+    // A rewind carries over the results of the calls that it keeps, and those are no news.
+    const carriedOver = line.finishes && this.#abandoned.delete(line.finishes.call[0]) && entry.is === "settle";
+    return carriedOver ? undefined : line.finishes;
   }
 
   // Context rides both on the next call made and on the next call finished. So it survives when a client keeps only
@@ -94,14 +97,17 @@ export class Recorder {
     return after.filter((line) => line.context).map((line) => line.placed);
   }
 
-  #rewind(keep: number): void {
+  #rewind({ keep, redo }: Rewind): void {
     for (const { placed, finishes } of this.#standing.splice(keep)) {
       if (placed[1].is === "call") this.#calls.delete(placed[1].seq);
       if (!finishes) continue;
-      this.#abandoned.push(finishes);
+      this.#abandoned.set(finishes.call[0], finishes);
       const open = this.#calls.get(finishes.call[1].seq);
       if (open) open.finished = false;
     }
+    const redone = new Set(redo.map((seq) => this.#calls.get(seq)?.call[0]));
+    for (const seq of redo) this.#calls.delete(seq);
+    if (redone.size > 0) this.#standing = this.#standing.filter(({ placed }) => !redone.has(placed[0]));
   }
 }
 

@@ -37,7 +37,8 @@ export const journals = fc.tuple(json, fc.array(move, { maxLength: 40, size: "ma
     const unsettled = oneOf(calls.filter(({ seq, outcome, yields }) => (!outcome || yields) && !find("settle", seq)));
     const started = (seq) => find("settle", seq) && find("settle", seq).error === undefined;
     const body = oneOf(calls.filter(({ seq, encloses }) => encloses && started(seq) && !find("return", seq)));
-    const call = { is: "call", at, seq: calls.length + 1, ...(body && pick % 2 && { parent: body.seq }), args };
+    const seq = [...Array(calls.length + 2).keys()].find((free) => free > 0 && !find("call", free));
+    const call = { is: "call", at, seq, ...(body && pick % 2 && { parent: body.seq }), args };
 
     if (does === "call") entries.push({ ...call, fn: "prompt" });
     if (does === "local") entries.push({ ...call, fn: "step", outcome });
@@ -45,8 +46,16 @@ export const journals = fc.tuple(json, fc.array(move, { maxLength: 40, size: "ma
     if (does === "enclose") entries.push({ ...call, fn: "call_agent", encloses: true });
     if (does === "return" && body) entries.push({ is: "return", at, seq: body.seq, ...outcome });
     if (does === "print") entries.push({ is: "print", at, level: "log", text: "hello" });
-    if (does === "rewind")
-      entries.push({ is: "rewind", at, keep: standing.length - (pick % Math.min(6, standing.length)), redo: [] });
+    if (does === "rewind") {
+      const kept = standing.slice(0, standing.length - (pick % Math.min(6, standing.length)));
+      const cutOff = ({ is, fn, seq }) => is === "call" && fn === "prompt" && !kept.includes(find("settle", seq));
+      entries.push({
+        is: "rewind",
+        at,
+        keep: kept.length,
+        redo: pick % 2 ? kept.filter(cutOff).map(({ seq }) => seq) : [],
+      });
+    }
     if (does === "tick" || does === "settle") at += waitMs;
     if (does === "tick") entries.push({ is: "tick", at });
     if (does === "settle" && unsettled) {

@@ -1,0 +1,87 @@
+// Keeps run directories in step with the store, which is the truth: they trail it, and nothing waits for them.
+import { join } from "node:path";
+import type { Control } from "../control/control.ts";
+import { messageOf, unlessNotFound } from "../errors.ts";
+import { rootOf } from "../records/image.ts";
+import { runsDir } from "./layout.ts";
+import { filesOf, writeRunFiles } from "./write.ts";
+
+/** Long enough for a short run to end, so that it is written once. */
+const FIRST_WRITE_MS = 20;
+
+/**
+ * A directory is written whole, and then rests in proportion to its size. So a run of any length spends a small, fixed
+ * share of its time here.
+ */
+const restMs = (characters: number): number => 50 + characters / 2_000;
+
+export interface RunDirectories {
+  /** Has a run written though nothing in it has changed. */
+  touch(runId: string): void;
+  /** Writes what is out of date now. */
+  flush(): Promise<void>;
+  /** Flushes, and stops following. Call it while the store is still open. */
+  close(): Promise<void>;
+}
+
+export interface KeepOptions {
+  /** The directory whose `.chidori/runs/` holds them. */
+  dir: string;
+  warn(text: string): void;
+}
+
+/** Keeps a directory for every run that this process drives. Detached agents have none. */
+export function keepRunDirectories({ control }: { control: Control }, { dir, warn }: KeepOptions): RunDirectories {
+  const stale = new Set<string>();
+  const resting = new Map<string, NodeJS.Timeout>();
+  let writes = Promise.resolve();
+
+  async function write(runId: string): Promise<void> {
+    if (!stale.delete(runId)) return;
+    let characters = 0;
+    try {
+      const image = await control.export({ target: runId }).catch(unlessNotFound);
+      if (image && rootOf(image).record.kind === "run") {
+        const files = filesOf(image);
+        characters = Object.values(files).reduce((sum, text) => sum + (text?.length ?? 0), 0);
+        await writeRunFiles(join(runsDir(dir), runId), files);
+      }
+    } catch (error) {
+      warn(`The run directory of ${runId} was not written: ${messageOf(error)}`);
+    }
+    rest(runId, restMs(characters));
+  }
+
+  function enqueue(runId: string): void {
+    writes = writes.then(() => write(runId));
+  }
+
+  function rest(runId: string, delayMs: number): void {
+    clearTimeout(resting.get(runId));
+    const wake = () => (stale.has(runId) ? enqueue(runId) : resting.delete(runId));
+    resting.set(runId, setTimeout(wake, delayMs).unref());
+  }
+
+  function touch(runId: string): void {
+    stale.add(runId);
+    if (!resting.has(runId)) rest(runId, FIRST_WRITE_MS);
+  }
+
+  function flush(): Promise<void> {
+    for (const runId of stale) enqueue(runId);
+    return writes;
+  }
+
+  const unsubscribe = control.subscribe(undefined, ({ type, actor }) => {
+    if (type === "commit" && (actor.kind === "run" || actor.id !== actor.root)) touch(actor.root);
+  });
+  return {
+    touch,
+    flush,
+    async close() {
+      unsubscribe();
+      await flush();
+      for (const timer of resting.values()) clearTimeout(timer);
+    },
+  };
+}

@@ -16,7 +16,12 @@ const TASKS = {
   start: [build, ["node", "scripts/start.ts", ...args]],
   test: [build, ["vitest", "run", ...args]],
   bench: [build, ["node", "test/bench/main.ts", ...args]],
-  lint: [["biome", "check", "--error-on-warnings", ...args], ["buf", "lint"], ["node", "scripts/generate.ts"], ["tsc"]],
+  lint: [
+    ["biome", "check", "--error-on-warnings", ...args],
+    ["buf", "lint", "proto"],
+    ["node", "scripts/generate.ts"],
+    ["tsc"],
+  ],
 };
 
 function fail(message) {

@@ -10,6 +10,8 @@ export type ExitReason = "normal" | "crash" | "shutdown" | "terminated";
 export interface ChildSpec {
   id: string;
   lifetime: Lifetime;
+  /** How long it may take to stop. A supervisor has no limit. */
+  shutdownMs?: number;
 }
 
 export interface Child extends ChildSpec {

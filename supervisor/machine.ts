@@ -20,6 +20,8 @@ import type { Flags } from "./spec.ts";
 export type SupervisorEvent =
   /** Starts every child in order, with a fresh allowance of restarts. */
   | { type: "start" }
+  /** The host has stopped all the children unasked. Starts again those that had not ended, and calls it no restart. */
+  | { type: "recover" }
   /** Stops the children in reverse order. They stay held, for a parent that will start this supervisor again. */
   | { type: "shutdown" }
   /** A supervisor that has exited is not coming back, and so neither are its children. */
@@ -35,7 +37,9 @@ export type SupervisorEvent =
 
 export type Command =
   /** The host answers `start` with `child-up` or `child-down`, and `stop` with `child-down`. `finish`: it stays down. */
-  | { do: "start" | "stop" | "finish"; id: string }
+  | { do: "start"; id: string; isRestart: boolean }
+  | { do: "stop"; id: string; shutdownMs?: number }
+  | { do: "finish"; id: string }
   /** To the parent: every child has had its first start. */
   | { do: "report-up" }
   /** To the parent: every child is down. */
@@ -94,20 +98,27 @@ const holdAll = base.assign(({ context }) => ({
   ),
 }));
 
+const holdUnfinished = base.assign(({ context }) => ({
+  culprit: undefined,
+  children: context.children.map(
+    (child): Child => (child.status === "down" ? child : { ...child, status: "held", startedAtMs: undefined }),
+  ),
+}));
+
 const doomAll = base.assign({ children: ({ context }) => context.children.map(doom) });
 
 const startNext = base.enqueueActions(({ context, event, enqueue }) => {
-  const { id } = nextToStart(context.children, context.flags.strategy) as Child;
+  const { id, startedAtMs } = nextToStart(context.children, context.flags.strategy) as Child;
   enqueue.assign({
     children: change(context.children, id, { status: "starting", dueAtMs: undefined, startedAtMs: event.nowMs }),
   });
-  enqueue(command({ do: "start", id }));
+  enqueue(command({ do: "start", id, isRestart: startedAtMs !== undefined }));
 });
 
 const stopNext = base.enqueueActions(({ context, enqueue }) => {
-  const { id } = nextToStop(context.children) as Child;
+  const { id, shutdownMs } = nextToStop(context.children) as Child;
   enqueue.assign({ children: change(context.children, id, { status: "stopping" }) });
-  enqueue(command({ do: "stop", id }));
+  enqueue(command({ do: "stop", id, shutdownMs }));
 });
 
 /** Marks the dead child's group for a restart or, if the intensity does not allow one, blames the child. */
@@ -162,6 +173,7 @@ export const supervisorMachine = base.createMachine({
   context: ({ input }) => input,
   initial: "exited",
   on: {
+    recover: { target: ".supervising", actions: holdUnfinished },
     "child-up": { actions: noteUp },
     "child-down": { actions: noteExit },
     configure: {

@@ -3,6 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { buildBuiltins } from "./build-builtins.ts";
+import { buildDashboard } from "./build-dashboard.ts";
 import { buildTypes } from "./build-types.ts";
 import { generate } from "./generate.ts";
 
@@ -18,6 +19,7 @@ rmSync("dist", { recursive: true, force: true });
 buildTypes("dist");
 await Promise.all([
   buildBuiltins("dist"),
+  buildDashboard("dist"),
   build({
     ...shared,
     entryPoints: present({

@@ -84,6 +84,10 @@ export class Fields {
     return this.#typed(name, undefined, "true or false", (value) => typeof value === "boolean");
   }
 
+  number(name: string): number | undefined {
+    return this.#typed(name, undefined, "a number", (value) => typeof value === "number");
+  }
+
   integer(name: string, alias?: string): number | undefined {
     return this.#typed(name, alias, "an integer", (value): value is number => Number.isSafeInteger(value));
   }

@@ -2,10 +2,12 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { Activity } from "../../dashboard/activity.ts";
 import { ChidoriError, messageOf } from "../../errors.ts";
 import { ApiKeys, formatAddress } from "../access.ts";
 import { Admission } from "../admission.ts";
 import { manifestRoute, recipeRoutes } from "./app.ts";
+import { DASHBOARD_PATH, dashboardRoutes, SHELL_ROUTES } from "./dashboard.ts";
 import { detachedRoutes } from "./detached.ts";
 import { eventHandler } from "./event-requests.ts";
 import { Gate } from "./gate.ts";
@@ -39,6 +41,8 @@ export function createHttpApi(options: HttpApiOptions): HttpApi {
   const streams = new Streams(control);
   const sessions = { control, admission, streams, agentFiles: new AgentFiles(options) };
   const runEvent = eventHandler(options, admission, keys);
+  const activity = new Activity();
+  const stopCounting = control.subscribe(undefined, (event) => activity.hear(event));
   const router = new Router([
     startRoutes(sessions),
     detachedRoutes(control),
@@ -47,6 +51,8 @@ export function createHttpApi(options: HttpApiOptions): HttpApi {
     cancelRoutes(sessions),
     recipeRoutes(options, admission),
     daemonRoutes(options),
+    dashboardRoutes(options, activity),
+    SHELL_ROUTES,
   ]);
   let closing = false;
 
@@ -54,10 +60,12 @@ export function createHttpApi(options: HttpApiOptions): HttpApi {
     const { request, response, path } = exchange;
     gate.addCorsHeaders(exchange);
     if (request.method === "OPTIONS") return void response.writeHead(200, { "content-length": 0 }).end();
-    gate.admit(exchange, path === "/health" ? "health" : "api");
+    gate.admit(exchange, path === "/health" ? "health" : Object.hasOwn(SHELL_ROUTES, path) ? "shell" : "api");
     if (closing) throw new Refusal(503, "The server is shutting down.", { headers: RETRY_SOON });
     const methods = router.match(exchange) ?? manifestRoute(options, path);
-    return methods ? handlerOf(methods, exchange)(exchange) : runEvent(exchange);
+    if (methods) return handlerOf(methods, exchange)(exchange);
+    if (path.startsWith(DASHBOARD_PATH)) throw new Refusal(404, `The dashboard has nothing at ${path}.`);
+    return runEvent(exchange);
   }
 
   function replyToFailure(error: unknown, { request, path }: Exchange): Reply {
@@ -106,6 +114,7 @@ export function createHttpApi(options: HttpApiOptions): HttpApi {
 
     async close(graceMs) {
       closing = true;
+      stopCounting();
       streams.close();
       const overdue = setTimeout(() => server.closeAllConnections(), graceMs);
       await new Promise((resolve) => server.close(resolve));

@@ -1,0 +1,25 @@
+import { Card, Empty, Heading, Loaded, Pager } from "../parts/basics.tsx";
+import { Questions } from "../parts/questions.tsx";
+import { type Query, useLive } from "../server.ts";
+
+export function Inbox({ query }: { query: Query }) {
+  const page = useLive("actors", { kinds: "run,agent,actor,branch", statuses: "paused", after: query.after });
+  return (
+    <>
+      <Heading title="Inbox" />
+      <Loaded live={page}>
+        {({ items, next }) => (
+          <>
+            <Questions actors={items} />
+            {items.every(({ questions }) => questions.length === 0) && (
+              <Card>
+                <Empty>Nothing is waiting for an answer or an approval.</Empty>
+              </Card>
+            )}
+            <Pager view="inbox" query={query} next={next} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

@@ -11,24 +11,37 @@ export type RunEvent =
 
 export type Listener = (event: RunEvent) => void;
 
-/** Passes events to those who follow one run, and to those who follow all. */
+type Listeners<Key> = Map<Key, Set<Listener>>;
+
+function add<Key>(all: Listeners<Key>, key: Key, listener: Listener): () => void {
+  const listeners = all.get(key) ?? new Set();
+  all.set(key, listeners.add(listener));
+  return () => {
+    if (listeners.delete(listener) && listeners.size === 0) all.delete(key);
+  };
+}
+
+/** Passes events to those who follow all runs, one run, or one actor. */
 export class Events {
-  readonly #listeners = new Map<string | undefined, Set<Listener>>();
+  readonly #byRun: Listeners<string | undefined> = new Map();
+  readonly #byActor: Listeners<string> = new Map();
 
   subscribe(runId: string | undefined, listener: Listener): () => void {
-    const listeners = this.#listeners.get(runId) ?? new Set();
-    this.#listeners.set(runId, listeners.add(listener));
-    return () => {
-      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(runId);
-    };
+    return add(this.#byRun, runId, listener);
+  }
+
+  /** Hears of one actor without following it, so nothing is streamed for this listener's sake. */
+  watch(actorId: string, listener: Listener): () => void {
+    return add(this.#byActor, actorId, listener);
   }
 
   followed(runId: string): boolean {
-    return this.#listeners.has(runId);
+    return this.#byRun.has(runId);
   }
 
   emit(event: RunEvent): void {
-    for (const listener of this.#listeners.get(undefined) ?? []) listener(event);
-    for (const listener of this.#listeners.get(event.actor.root) ?? []) listener(event);
+    for (const listener of this.#byRun.get(undefined) ?? []) listener(event);
+    for (const listener of this.#byRun.get(event.actor.root) ?? []) listener(event);
+    for (const listener of this.#byActor.get(event.actor.id) ?? []) listener(event);
   }
 }

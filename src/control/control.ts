@@ -3,6 +3,7 @@
 //
 // A `target` is a run id, a session id or an agent's or supervisor's name, or `<any of these>/<pid or name>` for a
 // child actor or a branch. `agent:<name>` and `session:<id>` look among those alone.
+import type { BudgetLimits } from "../actor/budget.ts";
 import type { RunEvent } from "../actor/events.ts";
 import type {
   ActorKind,
@@ -21,10 +22,7 @@ import type { Census } from "../store/reader.ts";
 /** A file in the service's project directory, or code that travels with the request. */
 export type Code = { file: string } | Pinned;
 
-export interface BudgetLimits {
-  usd?: number;
-  tokens?: number;
-}
+export type { BudgetLimits };
 
 /**
  * How long a request waits. `accepted`: until it is on disk. `rest`: until the run ends, or is idle with a question,
@@ -40,6 +38,8 @@ export interface ActorView extends ActorRecord {
   model: string;
   /** A process is executing it now. */
   live: boolean;
+  /** It has work to do, but the process that drove it is gone and none will take it up until it is resumed. */
+  interrupted?: true;
   node: string;
 }
 
@@ -109,6 +109,18 @@ export interface ResumeRequest {
   model?: string;
   /** Make the trailing failed calls again. Refused if there are none. */
   retryFailed?: boolean;
+  /** Take back the end of a completed or failed run, so that it goes on from its journal. */
+  reopen?: boolean;
+}
+
+export interface RestartRequest {
+  target: string;
+  clean?: boolean;
+  skipMessage?: boolean;
+  /** Replaces the default model. */
+  model?: string;
+  /** Replaces the journal, as `StartRequest.journal` gives one. */
+  journal?: Entry[];
 }
 
 export interface ListRequest {
@@ -152,7 +164,7 @@ export interface Control {
   /** Makes this process the driver of a run that has none, and carries it on. A settled run stays as it is. */
   resume(request: ResumeRequest): Promise<ActorView>;
   /** Revives a failed or stopped agent, supervisor or branch. With `clean`, also a completed one. */
-  restart(request: { target: string; clean?: boolean; skipMessage?: boolean }): Promise<ActorView>;
+  restart(request: RestartRequest): Promise<ActorView>;
   /** Moves a run to new code if its journal replays on it, else `REPLAY_DIVERGED`. `next` waits for a fresh start. */
   upgrade(request: { target: string; code: Code; dryRun?: boolean; next?: boolean }): Promise<ActorView>;
   /** Reads a budget, after setting the limits that are given. */

@@ -6,6 +6,7 @@ import type { Effect, EffectHost, Effects, PromptEvent } from "./effect.ts";
 import type { Secrets } from "./secrets.ts";
 
 const GROUPS: Record<string, (context: EffectContext) => Promise<EffectGroup>> = {
+  app_data: async () => (await import("./app-data.ts")).appDataEffects(),
   http: async (context) => (await import("./http/index.ts")).httpEffects(context),
   prompt: async (context) => (await import("./models/index.ts")).modelEffects(context),
   tool: async (context) => (await import("./tools/index.ts")).toolEffects(context),

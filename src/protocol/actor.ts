@@ -35,8 +35,11 @@ export interface Wait {
   deadline?: number;
 }
 
-/** Something that only a person can settle. */
-export type Question = { id: string; seq: number; since: number } & (
+/**
+ * Something that only a person can settle. `key` names the call that waits for it. One that is `attended` is being
+ * put to someone at a terminal, so other actors are not told of it as a pause.
+ */
+export type Question = { id: string; seq: number; key: string; since: number; attended?: true } & (
   | { kind: "input"; prompt: string; details?: string; type?: string; choices?: string[]; default?: string }
   | { kind: "approval"; target: string; args: Json; reason: string | null }
   | { kind: "budget"; holder: string }
@@ -92,6 +95,8 @@ export interface ActorRecord {
   ordinal: number;
   /** The parent's call that made it. */
   spawnSeq?: number;
+  /** The run whose code spawned this detached agent. */
+  spawner?: string;
   /** An agent's or actor's name, or a branch's label. */
   name?: string;
   session?: SessionInfo;
@@ -115,6 +120,8 @@ export interface ActorRecord {
   /** Its first unsettled calls, every wait on the mailbox among them. */
   waits: Wait[];
   questions: Question[];
+  /** The pause that its parent was last told of. */
+  pausedOn?: string;
   /** The earliest deadline of its timers and waits. */
   deadline?: number;
   /** When the program's own earliest timer is due. */
@@ -186,16 +193,16 @@ export interface ActorRecord {
   budgets?: string[];
   /** Calls that the policy refused, with the last refusal. */
   denials?: { count: number; last: string };
-  /** Unsettled children, and for a root how many it has had. */
+  /** Unsettled children other than branches; absent if it never had a child. A root also counts its whole family. */
   liveChildren?: number;
-  spawned?: { actors: number; branches: number };
+  spawned?: { actors: number; branches: number; live: number };
   /** On a root: approvals given, each a target or the hash of a target with its arguments. */
   approvals?: string[];
   rolledBack?: true;
 }
 
 /** Who awaits the answer to an ask: an actor's call, or a client of the control service in some process. */
-export type ReplyTo = { id: string; key: string } | { driver: string; key: string };
+export type ReplyTo = { key: string; deadline: number } & ({ id: string } | { driver: string });
 
 export interface Message {
   name: string;
@@ -214,8 +221,8 @@ export interface Stop {
 /** What one may tell an actor, as opposed to its program. Orders are acted on in turn, whatever it is waiting for. */
 export type Order =
   | { do: "settle"; key: string; outcome: Outcome }
-  | { do: "approve"; question: string }
-  | { do: "recheck-budget" }
+  /** An approval was given or a budget has room: look again at the calls that wait for one. */
+  | { do: "recheck" }
   | ({ do: "stop" } & Stop)
   | { do: "restart"; mode: "clean" | "resume"; skipMessage?: boolean; counted: boolean }
   /** From a supervisor: a child that is down stays down. */

@@ -38,6 +38,8 @@ export interface Begin {
   seed: string;
   input: Json;
   files?: Files;
+  /** After `continueAsNew`: the input that a clean restart goes back to. */
+  original?: Json;
   /** How many times this actor's journal was wound back or started afresh. Part of every idempotency key. */
   generation: number;
 }

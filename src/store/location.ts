@@ -6,4 +6,6 @@ export const stateDir = (projectDir: string): string => join(projectDir, ".chido
 
 export const storeFile = (stateDirectory: string): string => join(stateDirectory, "store", "data.mdb");
 
-export const hasStore = (projectDir: string): boolean => existsSync(storeFile(stateDir(projectDir)));
+export const hasStoreIn = (stateDirectory: string): boolean => existsSync(storeFile(stateDirectory));
+
+export const hasStore = (projectDir: string): boolean => hasStoreIn(stateDir(projectDir));

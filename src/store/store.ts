@@ -44,6 +44,7 @@ export class Store extends Reader {
   readonly #clock: Clock;
   readonly #randomId: () => string;
   readonly #queue: Write[] = [];
+  readonly #between: (() => void)[] = [];
   #versioned: boolean;
   #wanted = false;
   #loop: Promise<void> | undefined;
@@ -89,15 +90,29 @@ export class Store extends Reader {
     while (this.#loop) await this.#loop;
   }
 
+  /** Runs `action` at a moment when this process has no transaction open or on its way. */
+  betweenCommits(action: () => void): Promise<void> {
+    return new Promise((resolve) => {
+      this.#between.push(action, resolve);
+      if (!this.#loop) this.#runBetween();
+    });
+  }
+
   async close(): Promise<void> {
     await this.flushed();
     await this.disk.close();
   }
 
   async #commitWhileWanted(): Promise<void> {
-    do await this.#commit();
-    while (this.#wanted);
+    do {
+      await this.#commit();
+      this.#runBetween();
+    } while (this.#wanted);
     this.#loop = undefined;
+  }
+
+  #runBetween(): void {
+    for (const action of this.#between.splice(0)) action();
   }
 
   async #commit(): Promise<void> {

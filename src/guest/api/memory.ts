@@ -1,0 +1,20 @@
+import type { Scope } from "../scope.ts";
+import type { MemoryApi, MemoryOptions } from "../types/memory.ts";
+
+export function memoryApi(scope: Scope): MemoryApi {
+  const call = <T>(action: string, args: object, options: MemoryOptions | undefined): Promise<T> =>
+    scope.call("memory", { action, ...args, namespace: options?.namespace ?? "default" });
+  return {
+    memory: {
+      set: (key, value, options) => call("set", { key, value: value ?? null }, options),
+      get: (key, options) => call("get", { key }, options),
+      delete: (key, options) => call("delete", { key }, options),
+      list: (options) => call("list", { prefix: options?.prefix }, options),
+      clear: (options) => call("clear", {}, options),
+    },
+    appData: {
+      write: (sql, params = []) => scope.call("app_data", { action: "write", sql, params }),
+      query: (sql, params = []) => scope.call("app_data", { action: "query", sql, params }),
+    },
+  };
+}

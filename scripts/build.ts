@@ -4,6 +4,7 @@ import { type BuildOptions, build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { buildBuiltins } from "./build-builtins.ts";
 import { buildDashboard } from "./build-dashboard.ts";
+import { buildGuest } from "./build-guest.ts";
 import { buildTypes } from "./build-types.ts";
 import { generate } from "./generate.ts";
 
@@ -34,5 +35,5 @@ await Promise.all([
     external: Object.keys(manifest.dependencies).filter((name) => !INLINED.has(name)),
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
   }),
-  build({ ...shared, entryPoints: present({ prelude: "src/guest/prelude.ts" }), platform: "browser", format: "iife" }),
+  buildGuest(),
 ]);

@@ -38,7 +38,10 @@ export interface Scope {
   print(level: "log" | "info" | "debug" | "warn" | "error" | "trace", text: string): void;
   /** Throws `<what> is not allowed inside chidori.step` while a step's function runs. */
   refuseInStep(what: string): void;
-  /** State that all scopes of one run share, such as its virtual filesystem: `create` is called once per run. */
+  /**
+   * State that all scopes of one run share, such as its virtual filesystem: `create` is called once per run. Each
+   * bundle and realm has its own copy of that function, so it is known by its name, which must be its alone.
+   */
   perRun<T>(create: (run: RunStart) => T): T;
 }
 

@@ -1,0 +1,63 @@
+import type { Divergence } from "../../protocol/activation.ts";
+import type { Call, Return } from "../../protocol/journal.ts";
+import { parse, sameJson, stringify } from "./values.ts";
+
+const SHOWN_ARGS_CHARS = 300;
+
+const show = (fn: string, args: string): string =>
+  `${fn}(${args.length > SHOWN_ARGS_CHARS ? `${args.slice(0, SHOWN_ARGS_CHARS)}…` : args})`;
+
+/** The recorded calls and returns that the program has yet to repeat. */
+export class Recording {
+  readonly #calls = new Map<number, Call>();
+  readonly #returns = new Map<number, Return>();
+
+  constructor(entries: readonly (Call | Return)[]) {
+    for (const entry of entries) {
+      if (entry.is === "call") this.#calls.set(entry.seq, entry);
+      else this.#returns.set(entry.seq, entry);
+    }
+  }
+
+  awaitsCall(seq: number): boolean {
+    return this.#calls.has(seq);
+  }
+
+  takeCall(seq: number): Call | undefined {
+    const call = this.#calls.get(seq);
+    if (call) this.#calls.delete(seq);
+    return call;
+  }
+
+  takeReturn(seq: number): Return | undefined {
+    const returned = this.#returns.get(seq);
+    if (returned) this.#returns.delete(seq);
+    return returned;
+  }
+
+  /** The first thing recorded that the program has not done. */
+  firstMissing(): Divergence | undefined {
+    const entries: Map<number, Call | Return> = this.#calls.size > 0 ? this.#calls : this.#returns;
+    let first: Call | Return | undefined;
+    for (const entry of entries.values()) if (!first || entry.seq < first.seq) first = entry;
+    if (!first) return undefined;
+    const fault =
+      first.is === "call"
+        ? `the journal has ${show(first.fn, stringify(first.args))}, which the program did not ask for`
+        : "the journal has a result for this call, which the program did not finish";
+    return { kind: "missing_call", seq: first.seq, message: `Replay divergence at seq ${first.seq}: ${fault}` };
+  }
+}
+
+/** How a call differs from its record, if it does. `args` is JSON text. */
+export function mismatch(recorded: Call, fn: string, args: string, loose?: readonly string[]): Divergence | undefined {
+  const recordedArgs = stringify(recorded.args);
+  if (recorded.fn === fn && (recordedArgs === args || sameJson(recorded.args, parse(args), loose))) return undefined;
+  const fault = `the program asked for ${show(fn, args)}, but the journal has ${show(recorded.fn, recordedArgs)}`;
+  return {
+    kind: "changed_call",
+    seq: recorded.seq,
+    got: { fn, args: parse(args) },
+    message: `Replay divergence at seq ${recorded.seq}: ${fault}`,
+  };
+}

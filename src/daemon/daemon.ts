@@ -1,8 +1,8 @@
 // Puts a daemon together: the control service, its listeners, the app manifest and telemetry.
 import { dirname } from "node:path";
 import { type Address, assertMayBind, type Tls } from "../api/access.ts";
-import { CONTROL_SOCKET } from "../api/grpc/rpc.ts";
 import { Admission } from "../api/admission.ts";
+import { CONTROL_SOCKET } from "../api/grpc/rpc.ts";
 import { requireEntryPoint } from "../compiler/entry-point.ts";
 import type { TreeNode } from "../control/control.ts";
 import { socketPath, stateDir } from "../control/sockets.ts";
@@ -11,6 +11,7 @@ import { Secrets } from "../effects/secrets.ts";
 import { loadManifest } from "../manifest/load.ts";
 import { createSandbox } from "../sandbox/pool.ts";
 import type { Log } from "../telemetry/log.ts";
+import { startMetrics } from "../telemetry/metrics.ts";
 import { logRuns } from "../telemetry/run-log.ts";
 import { App } from "./app.ts";
 import { startRetention } from "./retention.ts";
@@ -84,6 +85,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   teardown.defer(() => service.close(graceMs));
   const { control } = service;
   control.subscribe(undefined, logRuns(log, verbose));
+  const metrics = startMetrics(service);
   if (options.runDirectories) {
     const { keepRunDirectories } = await import("../rundir/keep.ts");
     const keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
@@ -117,6 +119,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
     healthy,
     log,
     admission,
+    metrics,
     manifest: () => app.manifest,
   });
   teardown.defer(async () => void (await Promise.all([app.close(), http.close(graceMs), grpc.close(graceMs)])));

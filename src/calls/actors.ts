@@ -84,6 +84,16 @@ function intercepted(settings: Settings, { model, tools, workspace }: JsonObject
 
 export const handleOf = (actor: ActorRecord): Json => ({ pid: pidOf(actor), name: actor.name ?? null });
 
+/** Throws unless the spawner's run may have `count` more actors. */
+export function checkRoom(store: Reader, spawner: ActorRecord, count: number, mostActors: number): void {
+  if ((store.require(spawner.root).spawned?.live ?? 0) + count <= mostActors) return;
+  throw new ChidoriError(
+    "TOO_LARGE",
+    `too many actors: a run may have ${mostActors} at once.`,
+    "Raise CHIDORI_MAX_ACTORS.",
+  );
+}
+
 export const spawnActor = (mostActors: number): StoreCall => ({
   modules: (args) => moduleAt("root", args.source),
   start(args, { tx, actor, seq, payload }) {
@@ -96,13 +106,7 @@ export const spawnActor = (mostActors: number): StoreCall => ({
       files: filesOf(payload),
       spawnSeq: seq,
     };
-    if ((tx.require(actor.root).spawned?.live ?? 0) >= mostActors) {
-      throw new ChidoriError(
-        "TOO_LARGE",
-        `too many actors: a run may have ${mostActors} at once.`,
-        "Raise CHIDORI_MAX_ACTORS.",
-      );
-    }
+    checkRoom(tx, actor, 1, mostActors);
     const settings = options.intercept
       ? tx.objects.putSettings(intercepted(tx.objects.settings(actor.settings), objectOr(options.intercept)))
       : actor.settings;

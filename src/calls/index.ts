@@ -5,6 +5,7 @@ import { input } from "./input.ts";
 import { memory } from "./memory.ts";
 import { branch, callAgent, compensation } from "./modules.ts";
 import { pollSignal, receive, reply, signal } from "./signals.ts";
+import { supervise } from "./supervise.ts";
 
 /** The host calls that live in the store, by journal function. */
 export function storeCalls({ mostActors }: { mostActors: number }): StoreCalls {
@@ -23,6 +24,7 @@ export function storeCalls({ mostActors }: { mostActors: number }): StoreCalls {
       branch,
       compensation,
       spawn_actor: spawnActor(mostActors),
+      supervise_actor: supervise(mostActors),
       actor_status: statusOfActor,
       whereis,
       spawn_agent: spawnAgent,

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { ChidoriError, messageOf } from "../errors.ts";
+import { readText } from "../text.ts";
 import type { Manifest } from "./manifest.ts";
 
 const FILE_NAMES = ["chidori.app.yml", "chidori.app.yaml", "chidori.app.json"];
@@ -19,9 +18,6 @@ export async function loadManifest({ app, dir, env }: ManifestSource): Promise<M
   const named = app || env.CHIDORI_APP_MANIFEST;
   const file = named ? resolve(named) : FILE_NAMES.map((name) => resolve(dir, name)).find(existsSync);
   if (!file) return undefined;
-  const bytes = await readFile(file).catch((error) => {
-    throw new ChidoriError("NOT_FOUND", `Cannot read the app manifest ${file}: ${messageOf(error)}.`);
-  });
   const { parseManifest } = await import("./parse.ts");
-  return parseManifest(new TextDecoder().decode(bytes), file, env);
+  return parseManifest(readText(file), file, env);
 }

@@ -1,12 +1,10 @@
 // The manifest as it is written. Rules that relate one entry to another are in resolve.ts.
-import { Cron } from "croner";
 import { closest } from "fastest-levenshtein";
 import { z } from "zod";
 import { DEFAULT_FLAGS, DEFAULT_SHUTDOWN_MS, LIFETIMES, STRATEGIES } from "../../supervisor/spec.ts";
+import { cronFault } from "./cron.ts";
 
 const RESERVED_PATHS = ["/health", "/sessions", "/agents", "/recipes", "/metrics", "/_chidori"];
-
-export const CRON_OPTIONS = { utcOffset: 0, mode: "5-or-6-parts", sloppyRanges: true } as const;
 
 /** A mapping that refuses other keys, and names the known key that is nearest to each. */
 function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -36,14 +34,6 @@ const list = <Item extends z.ZodType>(item: Item) =>
 const text = z.string().min(1, "must not be empty.");
 const name = z.string().regex(/^[A-Za-z0-9._-]+$/, 'may hold only letters, digits, ".", "_" and "-".');
 const count = z.int().nonnegative();
-
-function cronFault(pattern: string): string | undefined {
-  // Croner would take a text with a colon for a date on which to run once.
-  if (pattern.includes(":")) return "it is a date or a time";
-  const verdict = Cron.validate(pattern, CRON_OPTIONS);
-  if (!verdict.valid) return verdict.message.replace(/^Cron\w+: /, "").replace(/\.$/, "");
-  return new Cron(pattern, CRON_OPTIONS).nextRun() ? undefined : "it never fires";
-}
 
 const schedule = text.superRefine((pattern, context) => {
   const fault = cronFault(pattern);

@@ -1,0 +1,103 @@
+// Brings the store's named agents and supervisors into line with a manifest, in one transaction.
+import { checkAgentName, createResident } from "../actor/birth.ts";
+import { configureSupervisor, reassign, startHeld } from "../actor/supervision.ts";
+import type { Host } from "../control/host.ts";
+import { provision } from "../control/launch.ts";
+import type { ActorRecord } from "../protocol/actor.ts";
+import { DEFAULT_MAILBOX_LIMIT } from "../protocol/limits.ts";
+import type { Pinned } from "../protocol/program.ts";
+import { AGENT_NAMES } from "../store/reader.ts";
+import type { Tx } from "../store/tx.ts";
+import type { KeptAgent, KeptSupervisor, Manifest } from "./manifest.ts";
+
+type Kept = KeptAgent | KeptSupervisor;
+
+const withDescendants = (entry: Kept): Kept[] => [
+  entry,
+  ...("children" in entry ? entry.children.flatMap(withDescendants) : []),
+];
+
+/** Every agent and supervisor that a manifest keeps alive. */
+export const entriesOf = ({ supervisors, agents }: Manifest): Kept[] =>
+  [...supervisors, ...agents].flatMap(withDescendants);
+
+/** The actor that an entry already stands for. One that completed by itself is replaced; a supervisor's child is not. */
+function incumbent(tx: Tx, entry: Kept): ActorRecord | undefined {
+  const holder = tx.named(AGENT_NAMES, entry.name);
+  if (holder?.kind !== ("children" in entry ? "supervisor" : "agent")) return undefined;
+  return holder.status === "completed" && !holder.supervisor ? undefined : holder;
+}
+
+/** `code` holds each agent's program, by file. Returns the agents that live on with other code than that. */
+export function keepAlive(
+  host: Host,
+  tx: Tx,
+  manifest: Manifest,
+  code: Map<string, Pinned>,
+): { outdated: KeptAgent[] } {
+  // A transaction has no undo, so whatever can be refused is refused before the first write.
+  for (const entry of entriesOf(manifest)) if (!incumbent(tx, entry)) checkAgentName(tx, entry.name);
+  const outdated: KeptAgent[] = [];
+
+  function keepAgent(entry: KeptAgent, supervisor: string | undefined): ActorRecord {
+    const { name, input, restart, mailboxLimit: mailLimit = DEFAULT_MAILBOX_LIMIT } = entry;
+    const pinned = code.get(entry.file) as Pinned;
+    const existing = incumbent(tx, entry);
+    if (!existing) {
+      const held = supervisor !== undefined;
+      return createResident(tx, {
+        ...provision(host, tx, pinned, entry),
+        kind: "agent",
+        name,
+        input,
+        restart,
+        mailLimit,
+        supervisor,
+        held,
+      });
+    }
+    const { modules, entry: entryRef } = pinned.program;
+    if (
+      tx.objects.program(existing.nextProgram ?? existing.program).modules[entryRef]?.bundle !==
+      modules[entryRef]?.bundle
+    )
+      outdated.push(entry);
+    reassign(tx, existing.id, supervisor);
+    return Object.assign(tx.edit(existing.id), { restart, mailLimit });
+  }
+
+  function keepSupervisor(entry: KeptSupervisor, supervisor: string | undefined): ActorRecord {
+    const existing = incumbent(tx, entry);
+    const program = {
+      root: host.dir,
+      cwd: host.dir,
+      entry: "root:",
+      modules: {},
+      tools: [],
+      files: {},
+    } as const satisfies Pinned["program"];
+    const actor = existing
+      ? tx.edit(existing.id)
+      : createResident(tx, {
+          ...provision(host, tx, { program, objects: {} }, {}),
+          kind: "supervisor",
+          name: entry.name,
+          input: {},
+          supervisor,
+          held: true,
+        });
+    reassign(tx, actor.id, supervisor);
+    const specs = entry.children.map((child) =>
+      "children" in child
+        ? { id: keepSupervisor(child, actor.id).id, lifetime: "permanent" as const }
+        : { id: keepAgent(child, actor.id).id, lifetime: child.lifetime, shutdownMs: child.shutdownMs },
+    );
+    configureSupervisor(tx, actor, entry.flags, specs);
+    if (!existing && supervisor === undefined) startHeld(tx, actor);
+    return actor;
+  }
+
+  for (const entry of manifest.supervisors) keepSupervisor(entry, undefined);
+  for (const entry of manifest.agents) keepAgent(entry, undefined);
+  return { outdated };
+}

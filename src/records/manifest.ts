@@ -46,7 +46,7 @@ export function snapshotManifestOf(image: RunImage) {
   const { files } = programOf(image, record.program);
   return {
     run_id: record.id,
-    call_log_len: image.actors.reduce((sum, actor) => sum + recorders.of(actor.record).finished().length, 0),
+    call_log_len: recorders.count(),
     created_at: isoTime(record.createdAt),
     default_model: settingsOf(image, record).model,
     abi: { typescript_runtime: JOURNAL_VERSION, engine_fork: "v8", engine_version: process.versions.v8 },

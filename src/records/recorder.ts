@@ -131,6 +131,11 @@ export class RunRecorder {
     return this.#recorders.get(actor.id) ?? new Recorder();
   }
 
+  /** How many records still stand. */
+  count(): number {
+    return [...this.#recorders.values()].reduce((sum, recorder) => sum + recorder.finished().length, 0);
+  }
+
   /** The records that still stand: the root's, then each descendant's. */
   records(): CallRecord[] {
     return [...this.#recorders.values()]

@@ -1,0 +1,124 @@
+import { ChidoriError } from "../../src/errors.ts";
+import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
+import type { Entry } from "../../src/protocol/journal.ts";
+import type { Pinned } from "../../src/protocol/program.ts";
+import { beginOf, programOf, rootOf, settingsOf } from "../../src/records/image.ts";
+import { Recorder, RunRecorder } from "../../src/records/recorder.ts";
+import { journalUntil, unfinishedSpawn } from "../../src/replay/cut.ts";
+import { dryReplay } from "../../src/replay/dry-replay.ts";
+import { changedSources } from "../../src/replay/source-changes.ts";
+import { replayRequest } from "../../src/replay/verify.ts";
+import { say } from "../support/output.ts";
+import { EXIT } from "../support/program.ts";
+import { drive } from "./drive.ts";
+import { reportEnding } from "./ending.ts";
+import type { Foreground } from "./foreground.ts";
+import { Progress } from "./progress.ts";
+import { type RecordedRun, type ReopenFlags, withRecordedRun } from "./reopen.ts";
+import { replayerOf } from "./replayer.ts";
+import { startRun } from "./run.ts";
+
+interface ResumeFlags extends ReopenFlags {
+  allowSourceChange?: boolean;
+  untilSeq?: number;
+  retryFailed?: boolean;
+  ci?: boolean;
+  verbose?: boolean;
+}
+
+export async function resume(first: string, second: string | undefined, given: ResumeFlags): Promise<void> {
+  const [file, runId] = second === undefined ? [undefined, first] : [first, second];
+  if (given.ci) return (await import("./verify.ts")).reportForCi(file, runId, { dir: given.dir });
+  if (given.retryFailed && given.untilSeq !== undefined) {
+    process.exitCode = EXIT.usage;
+    throw new ChidoriError("INVALID", "--retry-failed cannot be used with --until-seq.");
+  }
+  const flags = { ...given, file, model: given.model ?? (process.env.CHIDORI_MODEL || undefined) };
+
+  await withRecordedRun(runId, flags, async (foreground, run) => {
+    const edited = await editedCode(foreground, run.image, flags);
+    const { id, view, replayed, live } = await (flags.untilSeq === undefined
+      ? carryOn(foreground, run, edited, flags)
+      : fork(foreground, run.image, edited, flags));
+    say(`Resumed ${id}: ${replayed} replayed, ${live} live.`);
+    await reportEnding(foreground.service.control, id, view);
+  });
+}
+
+/** The file's present code, if it differs from the run's. */
+async function editedCode({ service }: Foreground, image: RunImage, flags: ResumeFlags): Promise<Pinned | undefined> {
+  if (flags.file === undefined) return undefined;
+  const { record } = rootOf(image);
+  const pinned = await service.compiler.pin(flags.file, process.cwd());
+  const changed = changedSources(programOf(image, record.program), pinned.program);
+  if (changed.length === 0) return undefined;
+  if (flags.allowSourceChange) return pinned;
+  throw new ChidoriError(
+    "WRONG_STATE",
+    `The source has changed since the run was recorded: ${changed.join(", ")}.`,
+    `Pass --allow-source-change to use it, or keep the stored code with: chidori resume ${record.id}`,
+  );
+}
+
+async function carryOn(foreground: Foreground, run: RecordedRun, edited: Pinned | undefined, flags: ResumeFlags) {
+  const { control } = foreground.service;
+  const { record, entries } = rootOf(run.image);
+  const target = record.id;
+  // A finished run is not driven again, and a directory may have been edited, so these are checked here.
+  if (!edited && (record.status === "completed" || run.from !== "store"))
+    await requireReplay(foreground, run.image, entries);
+  await run.adopt();
+  if (edited) await control.upgrade({ target, code: edited });
+
+  const reopen = isSettled(record.status) && !flags.retryFailed && (edited !== undefined || run.from === "edited");
+  const image = edited || run.from !== "store" ? await control.export({ target }) : run.image;
+  const progress = new Progress(flags, { image });
+  const view = await drive(foreground, {
+    runId: target,
+    image,
+    onEvent: progress.show,
+    begin: () => control.resume({ target, model: flags.model, retryFailed: flags.retryFailed, reopen }),
+  });
+  // Calls that were made again were not replayed.
+  const kept = flags.retryFailed ? countCalls(await control.export({ target })) - progress.live : countCalls(image);
+  return { id: target, view, replayed: Math.max(0, kept), live: progress.live };
+}
+
+async function fork(foreground: Foreground, image: RunImage, edited: Pinned | undefined, flags: ResumeFlags) {
+  const { record, entries } = rootOf(image);
+  const journal = journalUntil(entries, flags.untilSeq ?? 0);
+  const spawn = unfinishedSpawn(journal);
+  if (spawn) {
+    throw new ChidoriError(
+      "INVALID",
+      `The actor spawned at seq ${spawn.seq} had not been joined by seq ${flags.untilSeq}, and a new run cannot share it.`,
+      `Use --until-seq ${spawn.seq - 1}, or a seq after its join.`,
+    );
+  }
+  await requireReplay(foreground, image, journal, edited);
+  const { runId, view, live } = await startRun(
+    foreground,
+    {
+      code: edited ?? { program: programOf(image, record.program), objects: image.objects },
+      input: beginOf(journal)?.input ?? null,
+      model: flags.model ?? settingsOf(image, record).model,
+      ...(record.session?.profile && { session: { profile: record.session.profile } }),
+      journal,
+    },
+    flags,
+  );
+  return { id: runId, view, replayed: new Recorder().take(journal).length, live };
+}
+
+async function requireReplay(
+  { service }: Foreground,
+  image: RunImage,
+  entries: Entry[],
+  pinned?: Pinned,
+): Promise<void> {
+  const request = replayRequest(image, { ...rootOf(image), entries }, replayerOf(service.sandbox(), pinned));
+  const { difference } = await dryReplay(request);
+  if (difference && "at_seq" in difference) throw new ChidoriError("REPLAY_DIVERGED", difference.message);
+}
+
+const countCalls = (image: RunImage): number => new RunRecorder(image).count();

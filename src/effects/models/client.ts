@@ -72,7 +72,8 @@ export function providerErrorFrom(error: unknown): ProviderError {
   if (cause) return providerErrorFrom(cause);
   if (typeof code !== "string") return malformed(messageOf(error));
   // System errors such as ECONNRESET pass. A bad certificate or header does not.
-  return new ProviderError(`could not be reached: ${messageOf(error) || code}`, /^E(?!RR_|PROTO)/.test(code));
+  const isPassing = /^E(?!RR_|PROTO)/.test(code) || code === "ERR_STREAM_PREMATURE_CLOSE";
+  return new ProviderError(`could not be reached, or lost the connection: ${messageOf(error) || code}`, isPassing);
 }
 
 function retryAfterIn(headers: Headers | undefined): number | undefined {
@@ -99,3 +100,5 @@ export function addToolUse(completion: Completion, call: Pick<ToolUseBlock, "id"
 }
 
 export const tokens = (count: unknown): number => (typeof count === "number" && count > 0 ? count : 0);
+
+export const NO_TOKENS = { inputTokens: 0, outputTokens: 0, cacheCreationTokens: 0, cacheReadTokens: 0 };

@@ -5,7 +5,7 @@ import { DEFAULT_MAX_TOKENS, type PromptPayload, type Reply, textOf, toolUsesIn 
 import type { EffectContext, EffectGroup } from "../context.ts";
 import type { Effect, EffectHost } from "../effect.ts";
 import { registryOf } from "../tools/registry.ts";
-import type { Request } from "./client.ts";
+import { NO_TOKENS, type Request } from "./client.ts";
 import { type Endpoint, noProviderFor, routeFor } from "./endpoints.ts";
 import { checkPayload } from "./payload.ts";
 import { tariffFor, upperBound } from "./pricing.ts";
@@ -13,7 +13,7 @@ import { PromptStream } from "./prompt-stream.ts";
 import type { Provider } from "./provider.ts";
 import { cachePath, readCached, writeCached } from "./reply-cache.ts";
 import { validatorFor } from "./structured.ts";
-import { NO_TOKENS, testProvider } from "./test-provider.ts";
+import { testProvider } from "./test-provider.ts";
 import { judge } from "./verdict.ts";
 
 export function modelEffects(context: EffectContext): EffectGroup {

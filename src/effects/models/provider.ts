@@ -76,21 +76,25 @@ export class Provider {
   }
 
   async #tryOnce(send: Send, request: Request, host: EffectHost, stream: PromptStream): Promise<Completion> {
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), Math.min(this.#timeoutMs, 2 ** 31 - 1));
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = () => controller.abort();
+    const timer = setTimeout(abort, Math.min(this.#timeoutMs, 2 ** 31 - 1));
+    host.signal.addEventListener("abort", abort);
     const onPiece = (text: string) => {
       timer.refresh();
       stream.write(text);
     };
     const isStreamed = host.followed || request.maxTokens > LONGEST_UNSTREAMED_TOKENS;
     try {
-      const signal = AbortSignal.any([host.signal, deadline.signal]);
+      host.signal.throwIfAborted();
       return await send(request, { signal, onPiece: isStreamed ? onPiece : undefined });
     } catch (error) {
-      if (!deadline.signal.aborted) throw error;
+      if (!signal.aborted || host.signal.aborted) throw error;
       throw new ProviderError(`timed out: it sent nothing for ${this.#timeoutMs} ms (CHIDORI_MODEL_TIMEOUT_MS)`, false);
     } finally {
       clearTimeout(timer);
+      host.signal.removeEventListener("abort", abort);
     }
   }
 

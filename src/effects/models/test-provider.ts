@@ -3,8 +3,7 @@ import { ChidoriError } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../protocol/json.ts";
 import type { Block, ModelRequest, Reply, ToolUseBlock } from "../../protocol/models.ts";
 import { parseJson } from "../../text.ts";
-
-export const NO_TOKENS = { inputTokens: 0, outputTokens: 0, cacheCreationTokens: 0, cacheReadTokens: 0 };
+import { NO_TOKENS } from "./client.ts";
 
 export function testProvider(env: NodeJS.ProcessEnv): ((request: ModelRequest) => Reply) | undefined {
   const text = env.CHIDORI_TEST_LLM_RESPONSE;

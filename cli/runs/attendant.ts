@@ -3,7 +3,7 @@ import type { AnswerRequest, Control } from "../../src/control/control.ts";
 import { ChidoriError } from "../../src/errors.ts";
 import { type ActorRecord, isSettled, type Question } from "../../src/protocol/actor.ts";
 import { oneLine, paint, say } from "../support/output.ts";
-import { controllingTerminal, stdinLines } from "./lines.ts";
+import { controllingTerminal, printable, stdinLines } from "./lines.ts";
 
 type Answer = AnswerRequest["answer"];
 
@@ -14,6 +14,9 @@ export class Attendant {
   readonly #open = new Map<string, Map<string, AbortController>>();
   #queue = Promise.resolve();
   #handled = 0;
+  readonly #failure = Promise.withResolvers<never>();
+  /** Rejects if an answer could not be stored. */
+  readonly failed = this.#failure.promise;
 
   constructor(control: Control) {
     this.#control = control;
@@ -57,15 +60,18 @@ export class Attendant {
       }
       this.#handled++;
     });
-    // A failure is reported by `done`.
-    this.#queue.catch(() => {});
+    this.#queue.catch(this.#failure.reject);
     return asking;
   }
 }
 
-/** A child actor's input is for its spawner to deal with, as is that of a branch which has been reported as paused. */
-const attends = (actor: ActorRecord, { kind }: Question): boolean =>
-  kind === "approval" || (kind === "input" && (actor.id === actor.root || actor.fork !== undefined));
+/**
+ * A child actor's input is for its spawner to deal with, as is that of a branch which has been reported as paused. A
+ * detached agent's questions outlast this command.
+ */
+export const attends = (actor: ActorRecord, { kind }: Question): boolean =>
+  !actor.resident &&
+  (kind === "approval" || (kind === "input" && (actor.id === actor.root || actor.fork !== undefined)));
 
 function unlessAnswered(error: unknown): void {
   if (!(error instanceof ChidoriError && (error.code === "WRONG_STATE" || error.code === "NOT_FOUND"))) throw error;
@@ -107,6 +113,3 @@ async function askForApproval(
   if (reply === "y" || reply === "yes") return { approve: "once" };
   return reply === "a" ? { approve: "target" } : { deny: true };
 }
-
-/** A program's text keeps its lines, but cannot move the cursor or redraw a question. */
-const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, "");

@@ -2,8 +2,9 @@
 import type { RunEvent } from "../../src/actor/events.ts";
 import type { ActorView } from "../../src/control/control.ts";
 import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
+import { unlessAborted } from "./abort.ts";
 import { Attendant } from "./attendant.ts";
-import { type Foreground, unlessAborted } from "./foreground.ts";
+import type { Foreground } from "./foreground.ts";
 
 export interface Drive {
   runId: string;
@@ -46,7 +47,10 @@ export async function drive({ service, interrupted }: Foreground, run: Drive): P
   }
 
   try {
-    return await unlessAborted(follow(), run.signal ? AbortSignal.any([interrupted, run.signal]) : interrupted);
+    return await unlessAborted(
+      Promise.race([follow(), attendant.failed]),
+      run.signal ? AbortSignal.any([interrupted, run.signal]) : interrupted,
+    );
   } finally {
     unsubscribe();
     attendant.withdrawAll();

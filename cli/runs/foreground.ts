@@ -6,6 +6,7 @@ import { createSandbox } from "../../src/sandbox/pool.ts";
 import type { Posture } from "../support/options.ts";
 import { warn } from "../support/output.ts";
 import { interruption } from "../support/program.ts";
+import { attends } from "./attendant.ts";
 
 /** How long a detached agent's call in flight may hold up a command that is otherwise done. */
 const GRACE_MS = 5_000;
@@ -39,6 +40,7 @@ export async function inForeground<T>(
     policy,
     sandbox,
     model: flags.model,
+    attends,
     log: (level, text) => level !== "info" && warn(text),
   });
   // A process that is stopped in the middle of a commit would block every other writer.
@@ -53,14 +55,4 @@ export async function inForeground<T>(
     await directories?.close();
     await service.close(interrupted.aborted ? 0 : GRACE_MS);
   }
-}
-
-/** Settles as `work` does, or with undefined once `signal` aborts. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const abort = () => resolve(undefined);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

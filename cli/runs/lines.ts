@@ -1,6 +1,6 @@
 // Lines that a person types or pipes in.
 import { openSync, writeSync } from "node:fs";
-import { unlessAborted } from "./foreground.ts";
+import { unlessAborted } from "./abort.ts";
 
 export class LineReader {
   readonly #open: () => NodeJS.ReadableStream;
@@ -47,3 +47,6 @@ export function controllingTerminal(): Terminal | null {
   }
   return terminal;
 }
+
+/** A program's text keeps its lines, but cannot move the cursor or redraw a question. */
+export const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, "");

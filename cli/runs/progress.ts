@@ -6,6 +6,7 @@ import { isObject } from "../../src/protocol/json.ts";
 import type { CallRecord } from "../../src/records/record.ts";
 import { RunRecorder } from "../../src/records/recorder.ts";
 import { oneLine, paint, print, say, warn } from "../support/output.ts";
+import { printable } from "./lines.ts";
 
 export interface ProgressFlags {
   stream?: boolean;
@@ -39,7 +40,7 @@ export class Progress {
     for (const [index, entry] of entries.entries()) {
       const [record] = this.#recorder.add({ actor, position: position + index, entries: [entry] });
       if (actor.id === actor.root && this.#replayed-- > 0) continue;
-      if (entry.is === "print") say(entry.text);
+      if (entry.is === "print") say(printable(entry.text));
       if (entry.is === "call" && entry.fn === "prompt" && !this.#quiet) {
         note(`prompt #${runSeq(actor, entry.seq)} started${isObject(entry.args) ? ` (${entry.args.model})` : ""}`);
       }

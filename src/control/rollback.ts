@@ -1,6 +1,6 @@
 // Runs the undo actions that a run registered with `chidori.compensation`.
 import { createCompiler } from "../compiler/pinning.ts";
-import { ChidoriError, messageOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import { isSettled, type RunImage } from "../protocol/actor.ts";
 import { pendingPrompt } from "../protocol/outcome.ts";
 import type { Pinned } from "../protocol/program.ts";
@@ -26,11 +26,6 @@ export async function rollback(
   target: string,
   execute: (request: StartRequest) => Promise<ActorView> = (request) => control.start(request),
 ): Promise<CompensationOutcome[]> {
-  const view = await control.get({ target });
-  if (view.live && !isSettled(view.status)) {
-    throw new ChidoriError("WRONG_STATE", `Run ${view.id} is still running.`, "Cancel it, then roll it back.");
-  }
-  if (!isSettled(view.status)) await control.stop({ target, graceMs: 0, reason: "rolled back" });
   await control.markRolledBack({ target });
 
   const image = await control.export({ target });

@@ -27,8 +27,13 @@ export async function reusableJournal(request: DryReplayRequest, stale: readonly
   const spoilt = recorder
     .finished()
     .find((finished) => resultOf(finished).error !== undefined || stale.includes(finished.call[1].fn));
-  let journal = journalUntil(request.entries, (spoilt?.call[1].seq ?? Number.POSITIVE_INFINITY) - 1);
+  const lastSeq = (spoilt?.call[1].seq ?? Number.POSITIVE_INFINITY) - 1;
+  return matchingJournal({ ...request, entries: journalUntil(request.entries, lastSeq) });
+}
 
+/** The same, keeping the calls that failed. */
+export async function matchingJournal(request: DryReplayRequest): Promise<Entry[]> {
+  let journal = journalUntil(request.entries, Number.POSITIVE_INFINITY);
   const { difference } = await dryReplay({ ...request, entries: journal });
   if (difference && "at_seq" in difference) journal = journalUntil(journal, difference.at_seq - 1);
   for (let spawn = unfinishedSpawn(journal); spawn; spawn = unfinishedSpawn(journal)) {

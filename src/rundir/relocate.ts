@@ -62,7 +62,6 @@ export function relocate(image: RunImage, to: Location): RunImage {
       driver: "",
       resident: false,
       approvals: undefined,
-      orders: unlessEmpty(record.orders?.filter((order) => order.do !== "approve")),
       questions: record.questions.map(withoutDetails),
       supervisor: ids.has(record.supervisor ?? "") ? record.supervisor : undefined,
       watchers: record.watchers?.filter(inside),
@@ -81,5 +80,3 @@ export function relocate(image: RunImage, to: Location): RunImage {
 
 const withoutDetails = (question: Question): Question =>
   question.kind === "input" ? { ...question, details: undefined } : question;
-
-const unlessEmpty = <T>(list: T[] | undefined): T[] | undefined => (list?.length ? list : undefined);

@@ -1,5 +1,5 @@
-import { createInterface } from "node:readline";
 import { ChidoriError } from "../../src/errors.ts";
+import { stdinLines } from "../runs/lines.ts";
 import { oneLine, say } from "../support/output.ts";
 
 /** Asks for one of `items` by number or name. `otherwise` tells how to do without the menu. */
@@ -13,7 +13,8 @@ export async function choose<T extends { name: string; summary: string }>(
     say(`${String(index + 1).padStart(3)}. ${name.padEnd(width)}  ${summary}`);
   }
   process.stderr.write(`${question} `);
-  for await (const line of createInterface({ input: process.stdin })) {
+  const { signal: never } = new AbortController();
+  for (let line = await stdinLines.read(never); line !== undefined; line = await stdinLines.read(never)) {
     const answer = line.trim();
     const chosen = items.find(({ name }, index) => answer === name || answer === String(index + 1));
     if (chosen) return chosen;

@@ -6,7 +6,8 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
+import { credentialsPath } from "../../src/effects/models/endpoints.ts";
 import { ChidoriError, messageOf } from "../../src/errors.ts";
 import { readJson } from "../../src/text.ts";
 import { oneLine, say } from "../support/output.ts";
@@ -17,7 +18,7 @@ const AGAIN = "Run `chidori model-login` again.";
 
 export async function modelLogin(): Promise<void> {
   const site = process.env.CHIDORI_OPENROUTER_URL || "https://openrouter.ai";
-  const file = join(homedir(), ".chidori", "credentials.json");
+  const file = credentialsPath(homedir());
   // Read first, so that a damaged file is reported before a key is issued.
   const saved = existsSync(file) ? (readJson(file) as object) : {};
   const verifier = randomBytes(32).toString("base64url");

@@ -46,10 +46,9 @@ export function modelEffects(context: EffectContext): EffectGroup {
     }
     if (!route) throw noProviderFor(model);
     const provider = await providerAt(route.endpoint);
-    await reserve();
     // The catalogue of prices loads while the model thinks.
     const [completion, price] = await Promise.all([
-      provider.complete({ ...request, model: route.model }, host, stream),
+      provider.complete({ ...request, model: route.model }, host, stream, reserve),
       tariff(),
     ]);
     const costUsd = completion.unmetered ? undefined : price(completion);

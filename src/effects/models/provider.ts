@@ -45,8 +45,14 @@ export class Provider {
   }
 
   /** Leaves the stream of the last try open, for the caller to close with the call's outcome. */
-  async complete(first: Request, host: EffectHost, stream: PromptStream): Promise<Completion> {
+  async complete(
+    first: Request,
+    host: EffectHost,
+    stream: PromptStream,
+    reserve: () => Promise<void>,
+  ): Promise<Completion> {
     const send = await this.#client;
+    await reserve();
     let request = first;
     for (let tries = 1; ; tries++) {
       await this.#limiter.admit(host.signal);
@@ -64,6 +70,8 @@ export class Provider {
         const waitMs = failure.retryAfterMs ?? backoffMs(BACKOFF, tries, Math.random());
         if (waitMs > this.#timeoutMs) throw new Error(`${message} (retry after ${Math.ceil(waitMs / 1000)} s)`);
         stream.close(message);
+        // A reply that had begun is billed. Reserving again counts the first reservation as spent.
+        if (stream.hasText) await reserve();
         if (isSchemaRefused) request = withSchemaInWords(request);
         else if (failure.status === 429 || failure.retryAfterMs !== undefined) this.#limiter.pause(waitMs);
         else await untilAborted(host.signal, (done) => systemClock.after(waitMs, done));

@@ -14,9 +14,18 @@ import {
 } from "./client.ts";
 import type { Endpoint } from "./endpoints.ts";
 
+/** Older than the SDK's own default, and the one that gateways and proxies speak. */
+const API_VERSION = "2023-06-01";
+
 export function anthropicClient(endpoint: Endpoint, fetch: typeof globalThis.fetch): Send {
-  const baseURL = endpoint.url.origin;
-  const sdk = new Anthropic({ ...SDK_OPTIONS, baseURL, fetch, streamIdleTimeout: null, openTelemetry: false });
+  const sdk = new Anthropic({
+    ...SDK_OPTIONS,
+    baseURL: endpoint.url.origin,
+    defaultHeaders: { "anthropic-version": API_VERSION },
+    fetch,
+    streamIdleTimeout: null,
+    openTelemetry: false,
+  });
   return async (request, { signal, onPiece }) => {
     const { body, headers } = anthropicRequest(request);
     if (!onPiece) return completionOf(await sdk.messages.create({ ...body, stream: false }, { signal, headers }));

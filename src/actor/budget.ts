@@ -137,8 +137,12 @@ export function charge(tx: Tx, actor: ActorRecord, key: string, usage: Usage | u
     actor.usage = { ...actor.usage, [usage.model]: totals };
   }
   for (const { budget } of holdersOf(tx, actor)) {
-    if (usage) spend(budget, { usd: usage.costUsd ?? 0, tokens: tokensOf(usage) });
-    if (delete budget.held[`${actor.id}-${key}`]) wake(tx, budget);
+    const hold = `${actor.id}-${key}`;
+    // Some providers report no usage, and then the upper bound is all that is known.
+    const isUnreported = usage && usage.costUsd === undefined && tokensOf(usage) === 0;
+    if (usage) spend(budget, isUnreported ? budget.held[hold] : { usd: usage.costUsd ?? 0, tokens: tokensOf(usage) });
+    delete budget.held[hold];
+    wake(tx, budget);
   }
 }
 

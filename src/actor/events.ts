@@ -1,13 +1,37 @@
 import type { PromptEvent } from "../effects/effect.ts";
 import type { ActorRecord, ActorStatus } from "../protocol/actor.ts";
 import type { Entry } from "../protocol/journal.ts";
+import type { Change } from "../store/tx.ts";
 
 /** What this process tells of the actors that it drives. */
 export type RunEvent =
   /** A commit is on disk. `entries` were appended at `position` of the journal; 0 means that it began afresh. */
-  | { type: "commit"; actor: ActorRecord; was: ActorStatus | undefined; position: number; entries: Entry[] }
+  | {
+      type: "commit";
+      actor: ActorRecord;
+      was: ActorStatus | undefined;
+      position: number;
+      entries: Entry[];
+      restarted?: boolean;
+    }
   | { type: "prompt"; actor: ActorRecord; event: PromptEvent }
   | { type: "warning"; actor: ActorRecord; text: string };
+
+/** One event for a change, and one more for each time that its journal was begun afresh. */
+export function commitEvents({ actor, was, appends }: Change): RunEvent[] {
+  const restarted = actor.restarts > (was?.restarts ?? 0);
+  const { position = actor.entries, entries = [] } = appends[0] ?? {};
+  let last: RunEvent & { type: "commit" } = { type: "commit", actor, was: was?.status, position, entries, restarted };
+  const events = [last];
+  for (const append of appends.slice(1)) {
+    if (append.position > 0) last.entries = last.entries.concat(append.entries);
+    else {
+      last = { type: "commit", actor, was: actor.status, ...append };
+      events.push(last);
+    }
+  }
+  return events;
+}
 
 export type Listener = (event: RunEvent) => void;
 

@@ -7,6 +7,7 @@ import { Actor, type Scheduler } from "./actor.ts";
 import { Agenda } from "./agenda.ts";
 import { stepDown } from "./down.ts";
 import { Drivers } from "./drivers.ts";
+import { commitEvents } from "./events.ts";
 import type { Peers, Reply } from "./peers.ts";
 import { quarantine } from "./recovery.ts";
 import { isUp } from "./status.ts";
@@ -117,19 +118,11 @@ export class Runtime implements CommitHooks, Scheduler {
     this.#stepped.clear();
     const { events, clock, store } = this.world;
     if (this.#touched.size > 0) store.requestCommit();
-    for (const { actor, was, appends, removed } of tx.changes.values()) {
+    for (const change of tx.changes.values()) {
+      const { actor, removed } = change;
       if (removed) continue;
       if (actor.dueAt !== undefined && actor.driver === this.drivers.me.id) this.#agenda.arm(actor.dueAt);
-      // Within one transaction a journal only grows, unless it is begun afresh.
-      const parts: typeof appends = [];
-      for (const { position, entries } of appends) {
-        const last = position > 0 ? parts.at(-1) : undefined;
-        if (last) last.entries = last.entries.concat(entries);
-        else parts.push({ position, entries });
-      }
-      if (parts.length === 0) parts.push({ position: actor.entries, entries: [] });
-      for (const part of parts)
-        events.emit({ type: "commit", actor, was: part === parts[0] ? was?.status : actor.status, ...part });
+      for (const event of commitEvents(change)) events.emit(event);
     }
     for (const { driver, ...reply } of tx.replies) {
       if (driver === this.drivers.me.id) this.#passOn(reply);

@@ -124,7 +124,7 @@ export interface RestartRequest {
 }
 
 export interface ListRequest {
-  /** Roots of these kinds; all by default. An agent that lost its name to a successor is left out of `["agent"]`. */
+  /** Roots of these kinds, all by default, and paused actors and branches. An agent that lost its name to a successor is left out of `["agent"]`. */
   kinds?: ActorKind[];
   statuses?: ActorStatus[];
   /** Leave out event requests that never paused. */

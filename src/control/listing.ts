@@ -11,8 +11,8 @@ import { viewOf } from "./views.ts";
 const ROOT_KINDS: ActorKind[] = ["run", "agent", "supervisor"];
 const STATUSES: ActorStatus[] = ["running", "waiting", "paused", "restarting", "completed", "failed", "stopped"];
 
-export const holdsItsName = (store: Reader, { id, name }: ActorRecord): boolean =>
-  name === undefined || store.tables.names.get([AGENT_NAMES, name]) === id;
+export const holdsItsName = (store: Reader, { id, name, parent }: ActorRecord): boolean =>
+  name === undefined || parent !== undefined || store.tables.names.get([AGENT_NAMES, name]) === id;
 
 /** The records that can be read: a damaged one must not hide the rest. */
 export function readable(store: Reader, ids: readonly string[]): ActorRecord[] {

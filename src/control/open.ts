@@ -20,6 +20,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openLmdb } from "../store/lmdb.ts";
 import { stateDir } from "../store/location.ts";
 import { Store } from "../store/store.ts";
+import { startTracing } from "../telemetry/tracing.ts";
 import type { ActorView, Control, TreeNode } from "./control.ts";
 import type { Host } from "./host.ts";
 import { controlOf, createHost, shuttingDown } from "./service.ts";
@@ -47,6 +48,8 @@ export interface Service {
   readonly compiler: Compiler;
   readonly secrets: Secrets;
   readonly parts: Host["parts"];
+  /** Awaited by `close` after the last commit, while the store is still open. */
+  readonly onDrained: Set<() => Promise<void>>;
   sandbox(): Sandbox;
   /** It takes work. */
   healthy(): boolean;
@@ -106,9 +109,12 @@ export async function openService(options: ServiceOptions): Promise<Service> {
   ]);
 
   const { runtime } = host;
+  const tracing = await startTracing({ control: host.events, store, env, dir, warn: (text) => log("warn", text) });
+  const onDrained: Service["onDrained"] = new Set();
   let closing: Promise<void> | undefined;
   async function close(graceMs: number): Promise<void> {
     await runtime.close(graceMs);
+    await Promise.all([tracing?.close(), ...[...onDrained].map((flush) => flush())]);
     for (const end of host.waiters) end(shuttingDown());
     await Promise.all([sandbox?.close(), effects.close(), compiler.close(), store.close()]);
   }
@@ -128,6 +134,7 @@ export async function openService(options: ServiceOptions): Promise<Service> {
     compiler,
     secrets,
     parts: host.parts,
+    onDrained,
     sandbox: host.sandbox,
     healthy: () => !closing && !store.fault,
     stuck: (runId) => waitUntilStuck(host, runId),

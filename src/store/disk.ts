@@ -34,7 +34,7 @@ export const TABLES = [
   "mail",
   /** [driver, when, id]: actors with work in hand or a deadline. */
   "agenda",
-  /** [rack, shelf, id] for roots, by kind and status. */
+  /** [rack, shelf, id] for roots and paused children, by kind and status. */
   "roots",
   /** [parent, "live" or "settled", ordinal]: a child's id. */
   "children",

@@ -11,15 +11,24 @@ export type Rack = ActorKind | "unlisted";
 /** The statuses that flip with every message share one place in a rack. */
 export const shelfOf = (status: ActorStatus): string => (isSettled(status) || status === "paused" ? status : "active");
 
-/** The fields of a record that its index rows depend on. Each is replaced, never changed in place. */
+/** The fields of a record that index rows and commit events compare. Each is replaced, never changed in place. */
 export type Indexed = Pick<
   ActorRecord,
-  "status" | "session" | "driver" | "busy" | "dueAt" | "program" | "settings" | "nextProgram" | "formerPrograms"
+  | "status"
+  | "restarts"
+  | "session"
+  | "driver"
+  | "busy"
+  | "dueAt"
+  | "program"
+  | "settings"
+  | "nextProgram"
+  | "formerPrograms"
 >;
 
 export function indexedOf(actor: ActorRecord): Indexed {
-  const { status, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms } = actor;
-  return { status, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms };
+  const { status, restarts, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms } = actor;
+  return { status, restarts, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms };
 }
 
 export const programsOf = ({ program, nextProgram, formerPrograms = [] }: Indexed): string[] => [
@@ -74,6 +83,9 @@ export class Indexer {
   }
 
   #reshelve({ id, kind, parent, ordinal }: ActorRecord, was: Indexed | undefined, now: Indexed | undefined): void {
+    // A child is listed beside the roots while it is paused, so that every open question can be found.
+    if (parent && was?.status === "paused") this.#tables.roots.remove([kind, "paused", id]);
+    if (parent && now?.status === "paused") this.#tables.roots.put([kind, "paused", id], "");
     const keyOf = ({ status, session }: Indexed): Key =>
       parent
         ? [parent, isSettled(status) ? "settled" : "live", ordinal]

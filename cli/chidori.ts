@@ -1,4 +1,5 @@
 // The `chidori` command. The files imported here only declare commands; each loads its work when it runs.
+import { registerControlCommands } from "./control-commands.ts";
 import { registerProjectCommands } from "./project-commands.ts";
 import { registerRunCommands } from "./run-commands.ts";
 import { createProgram, runProgram, withExamples } from "./support/program.ts";
@@ -9,5 +10,6 @@ withExamples(program, ["chidori init -t worker", "chidori run agent.ts -i name=A
 registerRunCommands(program);
 program.commandsGroup("Project:");
 registerProjectCommands(program);
+registerControlCommands(program);
 
 await runProgram(program);

@@ -1,5 +1,6 @@
 // The commands that drive a daemon.
 import { type Command, Option } from "commander";
+import { AGENT_STATUSES, POISON_MODES, RESTART_MODES, RUN_STATUSES } from "../src/api/grpc/vocabulary.ts";
 import { amount, dirOption, durationMs, inputOption, modelOption, wholeNumber, withBudget } from "./support/options.ts";
 import { command, lazy } from "./support/program.ts";
 
@@ -18,7 +19,7 @@ function remote(...declaration: Parameters<typeof command>): Command {
     .optionsGroup("Options:");
 }
 
-const choice = (flags: string, description: string, choices: string[]) =>
+const choice = (flags: string, description: string, choices: readonly string[]) =>
   new Option(flags, description).choices(choices);
 const timeout = (description: string) => new Option("--timeout-ms <ms>", description).argParser(wholeNumber);
 const questionId = () => new Option("--id <question>", "which of several questions; `chidori runs` lists them");
@@ -32,17 +33,7 @@ export function registerControlCommands(program: Command): void {
     .action(lazy(() => import("./control/tree.ts"), "tree"));
 
   remote(program, "runs", "List runs and agents, with what each is waiting on", "chidori runs --status paused")
-    .addOption(
-      choice("--status <status>", "only these", [
-        "running",
-        "waiting",
-        "paused",
-        "restarting",
-        "completed",
-        "failed",
-        "stopped",
-      ]),
-    )
+    .addOption(choice("--status <status>", "only these", RUN_STATUSES))
     .option("-n, --limit <count>", "only the newest (default: 100 in a table, all in JSON)", wholeNumber)
     .action(lazy(() => import("./control/runs.ts"), "runs"));
 
@@ -100,12 +91,10 @@ function registerAgentCommands(agents: Command): void {
   )
     .option("--name <name>", "its name, unique among live agents")
     .addOption(inputOption())
-    .addOption(
-      choice("--restart <mode>", "how it comes back from a crash; resume by default", ["resume", "clean", "never"]),
-    )
+    .addOption(choice("--restart <mode>", "how it comes back from a crash; resume by default", RESTART_MODES))
     .option("--max-restarts <count>", "crashes in a row that it may have (default: 3)", wholeNumber)
     .option("--backoff-ms <ms>", "the wait before a restart, which doubles (default: 0)", wholeNumber)
-    .addOption(choice("--poison <mode>", "what becomes of a message that crashes it", ["fail", "dead-letter"]))
+    .addOption(choice("--poison <mode>", "what becomes of a message that crashes it", POISON_MODES))
     .option("--mailbox-limit <count>", "the most unread messages (default: 100000)", wholeNumber)
     .addOption(modelOption())
     .option("--supervisor <name>", "a supervisor to join")
@@ -135,9 +124,7 @@ function registerAgentCommands(agents: Command): void {
     .action(lazy(mail, "ask"));
 
   remote(agents, "list", "List agents, newest first", "chidori agents list --status failed")
-    .addOption(
-      choice("--status <status>", "only these", ["running", "hibernating", "paused", "completed", "failed", "stopped"]),
-    )
+    .addOption(choice("--status <status>", "only these", AGENT_STATUSES))
     .action(lazy(state, "list"));
   remote(agents, "status <name>", "Show an agent's state", "chidori agents status triage --json").action(
     lazy(state, "status"),

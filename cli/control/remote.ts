@@ -1,9 +1,10 @@
 // Reaching a daemon, and showing what it answers.
 import { createConnection } from "node:net";
+import { socketPath } from "../../src/actor/socket-path.ts";
 import { Connection } from "../../src/api/grpc/client.ts";
 import { CONTROL_SOCKET, type Rpcs, type ServiceDefinition } from "../../src/api/grpc/rpc.ts";
-import { hasStore, socketPath, stateDir } from "../../src/control/sockets.ts";
 import { ChidoriError } from "../../src/errors.ts";
+import { hasStore, stateDir } from "../../src/store/location.ts";
 import { printJson } from "../support/output.ts";
 import { findProject } from "../support/project.ts";
 

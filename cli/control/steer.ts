@@ -1,9 +1,9 @@
 // What a person does to a run. All but `budget` also work with no daemon, on the store.
 import type { Rpcs } from "../../src/api/grpc/rpc.ts";
-import { hasStore } from "../../src/control/sockets.ts";
 import { ChidoriError } from "../../src/errors.ts";
 import { type Run, RunServiceDefinition, Until } from "../../src/gen/chidori/v1/run.ts";
 import { type ActorStatus, isSettled } from "../../src/protocol/actor.ts";
+import { hasStore } from "../../src/store/location.ts";
 import { readPayload } from "../support/input.ts";
 import { print, say } from "../support/output.ts";
 import { findProject } from "../support/project.ts";

@@ -1,8 +1,8 @@
 // Finding the project directory: the one that holds `.chidori/`.
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { hasStore, stateDir } from "../../src/control/sockets.ts";
 import { ChidoriError } from "../../src/errors.ts";
+import { hasStore, stateDir } from "../../src/store/location.ts";
 
 export interface ProjectHints {
   /** `--dir`, which wins. */

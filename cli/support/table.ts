@@ -9,6 +9,7 @@ const STATUS_STYLES: Record<string, Style> = {
   hibernating: "cyan",
   paused: "yellow",
   restarting: "yellow",
+  interrupted: "yellow",
   failed: "red",
 };
 

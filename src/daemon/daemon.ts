@@ -1,15 +1,17 @@
 // Puts a daemon together: the control service, its listeners, the app manifest and telemetry.
 import { dirname } from "node:path";
+import { socketPath } from "../actor/socket-path.ts";
 import { type Address, assertMayBind, type Tls } from "../api/access.ts";
 import { Admission } from "../api/admission.ts";
 import { CONTROL_SOCKET } from "../api/grpc/rpc.ts";
 import { requireEntryPoint } from "../compiler/entry-point.ts";
 import type { TreeNode } from "../control/control.ts";
-import { socketPath, stateDir } from "../control/sockets.ts";
 import { resolvePolicy } from "../effects/policy.ts";
 import { Secrets } from "../effects/secrets.ts";
 import { loadManifest } from "../manifest/load.ts";
+import type { RunDirectories } from "../rundir/keep.ts";
 import { createSandbox } from "../sandbox/pool.ts";
+import { stateDir } from "../store/location.ts";
 import type { Log } from "../telemetry/log.ts";
 import { startMetrics } from "../telemetry/metrics.ts";
 import { logRuns } from "../telemetry/run-log.ts";
@@ -49,6 +51,7 @@ export interface Daemon {
 
 /** With the time that flushing takes, the daemon is gone within five seconds. */
 const DEFAULT_GRACE_MS = 3000;
+const LAST_ANSWERS_MS = 250;
 
 /** Resolves once the daemon takes work. If it cannot, it leaves nothing running. */
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
@@ -82,14 +85,18 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const app = new App(readManifest, secrets, log);
   app.declareSecrets(manifest);
   const service = await openService({ dir, role: "daemon", env, policy, model: options.model, sandbox, secrets, log });
-  teardown.defer(() => service.close(graceMs));
+  let keeper: RunDirectories | undefined;
+  const closeService = async () => {
+    await keeper?.close();
+    await service.close(graceMs);
+  };
+  teardown.defer(closeService);
   const { control } = service;
   control.subscribe(undefined, logRuns(log, verbose));
   const metrics = startMetrics(service);
   if (options.runDirectories) {
     const { keepRunDirectories } = await import("../rundir/keep.ts");
-    const keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
-    teardown.defer(() => keeper.close());
+    keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
   }
 
   const [{ GrpcApi }, { createHttpApi }] = await Promise.all([
@@ -122,7 +129,12 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
     metrics,
     manifest: () => app.manifest,
   });
-  teardown.defer(async () => void (await Promise.all([app.close(), http.close(graceMs), grpc.close(graceMs)])));
+  teardown.defer(async () => {
+    await app.close();
+    // The listeners outlast the service by a moment, to pass on its last answers.
+    const patienceMs = graceMs + LAST_ANSWERS_MS;
+    await Promise.all([http.close(patienceMs), grpc.close(patienceMs), closeService()]);
+  });
 
   const url = await http.listen();
   const listeners = [listener(url)];

@@ -1,3 +1,4 @@
+import { STOP_GRACE_MS } from "../../calls/addressed.ts";
 import type { Control } from "../../control/control.ts";
 import { ChidoriError } from "../../errors.ts";
 import type { AgentServiceDefinition, SendStreamRequest, SpawnAgentRequest } from "../../gen/chidori/v1/agent.ts";
@@ -7,8 +8,8 @@ import { logLines } from "./logs.ts";
 import { budgetOf, codeOf, inputOf, invalid, oneOf, pageOf, payloadOf, required, senderOf } from "./requests.ts";
 import type { Rpcs } from "./rpc.ts";
 import { agentMessage, deadLetterMessage, fittingPage } from "./views.ts";
+import { AGENT_STATUSES, POISON_MODES, RESTART_MODES } from "./vocabulary.ts";
 
-const STOP_GRACE_MS = 60_000;
 const ASK_TIMEOUT_MS = 30_000;
 const LARGEST_BATCH = 10_000;
 
@@ -39,7 +40,7 @@ export const agentService = (control: Control): Rpcs<typeof AgentServiceDefiniti
   getAgent: async ({ name }) => ({ agent: agentMessage(await control.get({ target: required(name, "name") })) }),
 
   async listAgents(request) {
-    const status = oneOf(request.status, "status", Object.keys(STORED_AS) as AgentStatus[]);
+    const status = oneOf(request.status, "status", AGENT_STATUSES);
     const { limit, after } = pageOf(request);
     const read = async (limit: number) => {
       const page = await control.list({ kinds: ["agent"], statuses: status && STORED_AS[status], after, limit });
@@ -119,8 +120,8 @@ export const agentService = (control: Control): Rpcs<typeof AgentServiceDefiniti
 
 function restartOf({ restart, maxRestarts, backoffMs, poison }: SpawnAgentRequest): Partial<RestartPolicy> {
   const policy = {
-    mode: oneOf(restart, "restart", ["resume", "clean", "never"]),
-    poison: oneOf(poison, "poison", ["fail", "dead-letter"]),
+    mode: oneOf(restart, "restart", RESTART_MODES),
+    poison: oneOf(poison, "poison", POISON_MODES),
     maxRestarts,
     backoffMs,
   };

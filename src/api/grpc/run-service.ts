@@ -8,7 +8,7 @@ import type {
   StartRunsResponse,
   Until,
 } from "../../gen/chidori/v1/run.ts";
-import { isSettled } from "../../protocol/actor.ts";
+import { type ActorStatus, isSettled } from "../../protocol/actor.ts";
 import { followRun } from "./follow.ts";
 import {
   budgetOf,
@@ -25,6 +25,7 @@ import {
 import type { Rpcs } from "./rpc.ts";
 import { statusOf } from "./status.ts";
 import { runMessage } from "./views.ts";
+import { RUN_STATUSES } from "./vocabulary.ts";
 
 export interface Sessions {
   /** The default agent file. */
@@ -33,7 +34,7 @@ export interface Sessions {
   admit<T>(work: () => Promise<T>): Promise<T>;
 }
 
-const STATUSES = ["running", "waiting", "paused", "restarting", "completed", "failed", "stopped"] as const;
+const CAN_BE_INTERRUPTED: ActorStatus[] = ["running", "waiting", "paused", "restarting"];
 /** A stream of starts is read no further while it has this many unanswered. */
 const MOST_OPEN_STARTS = 1024;
 
@@ -77,9 +78,12 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
     },
 
     async listRuns(request) {
-      const status = oneOf(request.status, "status", STATUSES);
-      const page = await control.list({ kinds: ["run", "agent"], statuses: status && [status], ...pageOf(request) });
-      const runs = page.items.map((view) => ({ ...runMessage({ ...view, output: null }), outputJson: undefined }));
+      const status = oneOf(request.status, "status", RUN_STATUSES);
+      const statuses = status === "interrupted" ? CAN_BE_INTERRUPTED : status && [status];
+      const page = await control.list({ kinds: ["run", "agent"], statuses, ...pageOf(request) });
+      const runs = page.items
+        .map((view) => ({ ...runMessage({ ...view, output: null }), outputJson: undefined }))
+        .filter((run) => !status || run.status === status);
       return { runs, nextPageToken: page.next ?? "" };
     },
 

@@ -35,7 +35,7 @@ export function runMessage(view: ActorView): Run {
     sessionId: view.session?.id,
     kind: view.kind,
     agent: view.name ?? view.source,
-    status: view.status,
+    status: view.interrupted ? "interrupted" : view.status,
     since: timestamp(view.since),
     createdAt: timestamp(view.createdAt),
     outputJson: outputJson(view),

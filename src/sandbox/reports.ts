@@ -1,11 +1,12 @@
 // A report comes from where agent code runs, so nothing in it is believed until it has been checked.
+
+import { messageOf } from "../errors.ts";
 import { MAX_VALUE_CHARS } from "../guest/kernel/link.ts";
 import type { Report } from "../protocol/activation.ts";
 import { isObject, type Json, type JsonObject } from "../protocol/json.ts";
+import { checkNesting, DEEPEST_NESTING } from "../protocol/limits.ts";
 import type { ObjectReader } from "../protocol/program.ts";
 
-/** Far from the depth at which `JSON.stringify` or a recursive walk overflows the host's stack. */
-const MAX_DEPTH = 1000;
 const LOCAL_CALLS = new Set<unknown>(["step", "log", "mark", "crypto.random", "compensation"]);
 const LEVELS = new Set<unknown>(["log", "info", "debug", "warn", "error", "trace"]);
 const FUNCTION_NAME = /^[a-z_.]{1,64}$/;
@@ -84,12 +85,6 @@ const isReport = shape({
   ),
 });
 
-function isWithinDepth(value: Json | undefined, levelsLeft: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  if (levelsLeft === 0) return false;
-  return (Array.isArray(value) ? value : Object.values(value)).every((member) => isWithinDepth(member, levelsLeft - 1));
-}
-
 function valuesOf({ entries, payloads = {}, end, divergence }: Report): (Json | undefined)[] {
   const inEntries = entries.flatMap((entry) => {
     if (entry.is === "call") return [entry.args, entry.outcome?.value, entry.outcome?.error];
@@ -108,9 +103,13 @@ export function parseReport(text: string): Report | string {
   }
   if (!isReport(parsed)) return "The program made a malformed report to the host.";
   const report = parsed as unknown as Report;
-  if (text.length <= 2 * MAX_DEPTH) return report;
+  if (text.length <= 2 * DEEPEST_NESTING) return report;
   for (const value of valuesOf(report)) {
-    if (!isWithinDepth(value, MAX_DEPTH)) return `A value is nested more than ${MAX_DEPTH} levels deep. Flatten it.`;
+    try {
+      checkNesting(value, "A value");
+    } catch (error) {
+      return messageOf(error);
+    }
     if (text.length > MAX_VALUE_CHARS && JSON.stringify(value ?? null).length > MAX_VALUE_CHARS) {
       return `A value is over the limit of ${MAX_VALUE_CHARS / 2 ** 20} MB. Pass it in parts.`;
     }

@@ -36,6 +36,7 @@ export class Suspects {
   charge(id: string, { fault, unexplained }: Loss, wasAlone: boolean): string | undefined {
     if (!fault && !unexplained) return undefined;
     const history = this.#historyOf(id);
+    if (fault === "patch" && history.ownRealms) return "The program tried to change a built-in that runs share.";
     if (fault === "patch") history.ownRealms = true;
     else if (wasAlone) return this.#verdict(history, fault ?? "killed");
     else if (fault || ++history.witnessed >= 2) history.confinedFor = fault ?? "killed";

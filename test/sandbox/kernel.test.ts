@@ -54,20 +54,24 @@ test("any mix of calls, steps, timers and microtasks replays in the order that i
   const chains = fc.array(fc.array(fc.constantFrom("call", "step", "timer", "micro"), { maxLength: 6 }), {
     maxLength: 5,
   });
-  const property = fc.asyncProperty(chains, fc.infiniteStream(fc.nat()), async (chains, choices) => {
-    const run = newRun(sandbox, pinned);
-    await run.begin({ chains });
-    const settled = new Set();
-    while (!run.report.end) {
-      const open = run.calls().filter(({ seq, outcome, yields }) => (!outcome || yields) && !settled.has(seq));
-      const choice = choices.next().value;
-      const call = open[choice % (open.length + (run.report.wakeAt ? 1 : 0))];
-      settled.add(call?.seq);
-      await (call ? run.settle(call.seq, choice % 3 ? { value: choice } : { error: "failed" }) : run.tick());
-    }
-    expect(run.report.end.value).toHaveLength(chains.flat().length);
-    expect(await run.replay()).toEqual({ entries: [], end: run.report.end });
-  });
+  const property = fc.asyncProperty(
+    chains,
+    fc.array(fc.nat(), { minLength: 64, maxLength: 64 }),
+    async (chains, choices) => {
+      const run = newRun(sandbox, pinned);
+      await run.begin({ chains });
+      const settled = new Set();
+      while (!run.report.end) {
+        const open = run.calls().filter(({ seq, outcome, yields }) => (!outcome || yields) && !settled.has(seq));
+        const choice = choices[settled.size];
+        const call = open[choice % (open.length + (run.report.wakeAt ? 1 : 0))];
+        settled.add(call?.seq);
+        await (call ? run.settle(call.seq, choice % 3 ? { value: choice } : { error: "failed" }) : run.tick());
+      }
+      expect(run.report.end.value).toHaveLength(chains.flat().length);
+      expect(await run.replay()).toEqual({ entries: [], end: run.report.end });
+    },
+  );
   await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
@@ -142,7 +146,10 @@ test("a journal with no ticks replays by firing the timers that its calls wait b
 });
 
 test("a call left unsettled by the end is still reported, with its payload, on every replay", async () => {
-  const run = newRun(sandbox, await compile(`fetch("https://example.com/", { headers: { authorization: "key" } }); return 1;`));
+  const run = newRun(
+    sandbox,
+    await compile(`fetch("https://example.com/", { headers: { authorization: "key" } }); return 1;`),
+  );
   const { end, payloads } = await run.begin();
   expect(end.value).toBe(1);
   expect(Object.keys(payloads)).toEqual(["1"]);

@@ -31,7 +31,7 @@ export function basicsApi(scope: Scope): BasicsApi {
       const input = copy(given === undefined ? {} : given);
       return await scope.enclose<Out>("call_agent", { path, input }, async (load) => {
         const module = await load(`root:${path}`);
-        return await module.run(input);
+        return module.run(input);
       });
     },
     continueAsNew: (input = {}) => scope.continueAsNew(input),

@@ -1,7 +1,10 @@
 import type { Scope } from "../scope.ts";
 import type { Chidori } from "../types/index.ts";
+import { actorsApi } from "./actors.ts";
 import { basicsApi } from "./basics.ts";
 import { createFetch } from "./fetch.ts";
+import { mailApi } from "./mail.ts";
+import { memoryApi } from "./memory.ts";
 import { defineTool, modelsApi } from "./models/index.ts";
 import { stateApi } from "./state.ts";
 
@@ -12,6 +15,9 @@ export function createAgentApi(scope: Scope) {
     ...basicsApi(scope),
     ...modelsApi(scope, () => chidori),
     ...stateApi(scope),
+    ...mailApi(scope),
+    ...actorsApi(scope),
+    ...memoryApi(scope),
     fetch,
   };
   return { chidori, defineTool, fetch };

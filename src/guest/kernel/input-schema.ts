@@ -25,7 +25,7 @@ export async function validateInput(schema: unknown, input: Json): Promise<unkno
   throw Object.assign(new Error(message), { name: ERROR_NAME });
 }
 
-function describeIssue({ message, path = [] }: StandardIssue): string {
+export function describeIssue({ message, path = [] }: StandardIssue): string {
   const keys = path.map((part) => String(typeof part === "object" ? part.key : part));
   return keys.length > 0 ? `${message} (at ${keys.join(".")})` : message;
 }

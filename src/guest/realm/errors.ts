@@ -10,7 +10,8 @@ const isProgramFrame = (site: NodeJS.CallSite): boolean => !!site.getScriptNameO
 
 function describeFrame(site: NodeJS.CallSite): string {
   const position = `${site.getScriptNameOrSourceURL()}:${Number(site.getLineNumber()) - WRAPPER_LINES}:${site.getColumnNumber()}`;
-  const name = site.getFunctionName();
+  // V8 calls every anonymous function in evaluated code "eval".
+  const name = site.getFunctionName() === "eval" ? null : site.getFunctionName();
   return `\n    at ${site.isAsync() ? "async " : ""}${name ? `${name} (${position})` : position}`;
 }
 

@@ -50,7 +50,7 @@ function tameDate(NativeDate: DateConstructor): unknown {
 /** When garbage is collected depends on other runs, so these never let it show. */
 function collectorBlindClasses(): object {
   return {
-    WeakRef: class WeakRef {
+    WeakRef: class {
       readonly #target: WeakKey;
       constructor(target: WeakKey) {
         new WeakSet().add(target);
@@ -60,7 +60,7 @@ function collectorBlindClasses(): object {
         return this.#target;
       }
     },
-    FinalizationRegistry: class FinalizationRegistry {
+    FinalizationRegistry: class {
       register(): void {}
       unregister(): boolean {
         return false;

@@ -48,7 +48,12 @@ export class ModuleScope implements Scope {
     return this.#run.spec.tools;
   }
   get load(): ModuleLoader {
-    return (ref) => this.#place.load(this.#run, ref, this.#place.parent);
+    return this.#loaderUnder(this.#place.parent);
+  }
+
+  /** Awaiting another realm's promise takes longer than awaiting this one's, but returning it does not. */
+  #loaderUnder(parent: number | undefined): ModuleLoader {
+    return async (ref) => this.#place.load(this.#run, ref, parent);
   }
 
   now(): number {
@@ -102,7 +107,7 @@ export class ModuleScope implements Scope {
       unwrap(admission);
       let result: { value: string } | { error: string };
       try {
-        result = { value: encode(await body((ref) => this.#place.load(run, ref, seq))) };
+        result = { value: encode(await body(this.#loaderUnder(seq))) };
       } catch (error) {
         result = { error: run.explain(error) };
       }

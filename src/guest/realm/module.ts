@@ -10,6 +10,14 @@ type Handler = (input: unknown, chidori: unknown) => unknown;
 /** What a module's `chidori:agent` exports, and `fetch`: the globals that are made for every module. */
 export type AgentGlobals = ModuleImports["agent"] & { fetch: unknown };
 
+/**
+ * V8 lets a realm compile code (`eval`, a lazy global) only in a microtask of that realm. So whatever another realm
+ * calls goes through here. It does so always, since a run may move between realms and its microtasks must line up.
+ */
+export function inOwnMicrotask<Args extends unknown[], T>(fn: (...args: Args) => T | Promise<T>) {
+  return (...args: Args): Promise<T> => Promise.resolve().then(() => fn(...args));
+}
+
 /** Evaluates a bundle by means of `evaluate`, and finds its handler. */
 export async function instantiateModule(
   scope: Scope,
@@ -26,10 +34,11 @@ export async function instantiateModule(
   };
   const { chidori, defineTool, fetch } = createAgentApi(scope);
   const exports = (await evaluate({ agent: { chidori, run, defineTool, fetch }, scope })) ?? {};
+  const toolRun = typeof exports.run === "function" && inOwnMicrotask(exports.run as Handler);
   return {
-    exports,
+    exports: toolRun ? { ...exports, run: toolRun } : exports,
     chidori,
-    async run(given: Json) {
+    run: inOwnMicrotask(async (given: Json) => {
       handler ??= exports.agent;
       if (typeof handler !== "function") {
         throw new Error(`${path} did not call run(...) and exports no function named agent`);
@@ -37,6 +46,6 @@ export async function instantiateModule(
       const input = given instanceof Object ? given : copy(given);
       const hasSchema = schema !== undefined && schema !== null;
       return await (handler as Handler)(hasSchema ? await validateInput(schema, input) : input, chidori);
-    },
+    }),
   };
 }

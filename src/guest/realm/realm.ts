@@ -9,7 +9,7 @@ import { defineOverridable, moduleGlobals, scopeGlobals } from "./globals.ts";
 import { harden, hardenIntrinsics } from "./harden.ts";
 import { tameIntrinsics } from "./intrinsics.ts";
 import { evaluate, lazyGlobals } from "./lazy.ts";
-import { instantiateModule } from "./module.ts";
+import { inOwnMicrotask, instantiateModule } from "./module.ts";
 import { ModuleScope, type Place } from "./module-scope.ts";
 import { timerGlobals } from "./timers.ts";
 
@@ -40,7 +40,7 @@ export function sharedRealm(host: Host): Realm & { needsOwnRealm(address: string
 
   return {
     needsOwnRealm: (address) => !factories.has(address) && host.patchesBuiltins(address),
-    instantiate({ bundle, path }, place) {
+    instantiate: inOwnMicrotask(({ bundle, path }, place) => {
       const factory = factories.get(bundle) ?? compile<Factory>(host, bundle, head, "}})");
       factories.set(bundle, factory);
       const scope = new ModuleScope(host, place);
@@ -48,7 +48,7 @@ export function sharedRealm(host: Host): Realm & { needsOwnRealm(address: string
         const { global, mask } = globalsFor(place.run, imports);
         return factory(global, mask)(global, ...boundValues)(imports);
       });
-    },
+    }),
   };
 }
 
@@ -59,12 +59,13 @@ export function ownRealm(host: Host, run: Run): Realm {
   Object.assign(globalThis, timerGlobals);
   for (const [name, get] of Object.entries(lazy)) defineOverridable(globalThis, name, get);
   return {
-    instantiate: ({ bundle, path }, place) =>
+    instantiate: inOwnMicrotask(({ bundle, path }, place) =>
       instantiateModule(new ModuleScope(host, place), path, (imports) => {
         for (const [name, make] of Object.entries(moduleGlobals)) {
           Reflect.set(globalThis, name, make(imports));
         }
         return compile<Body>(host, bundle)(imports);
       }),
+    ),
   };
 }

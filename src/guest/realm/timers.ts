@@ -10,6 +10,19 @@ const MAX_DELAY_MS = 2 ** 42;
 /** Only handles that a program has turned into numbers are listed. */
 const numberedTimeouts = () => ({ count: 0, byId: new Map<number, Timeout>() });
 
+function queueMicrotask(callback: () => void): void {
+  if (typeof callback !== "function") throw new TypeError("queueMicrotask takes a function");
+  const run = currentRun();
+  run.refuseInStep("queueMicrotask");
+  Promise.resolve().then(() => {
+    try {
+      callback();
+    } catch (error) {
+      run.fail(error);
+    }
+  });
+}
+
 class Timeout {
   readonly #callback: () => void;
   readonly #delayMs: number;
@@ -29,7 +42,8 @@ class Timeout {
     const timer = currentRun().setTimer(this.#delayMs, () => {
       if (this.#repeats) this.refresh();
       else this.close();
-      this.#callback();
+      // See `inOwnMicrotask`.
+      queueMicrotask(this.#callback);
     });
     if (this.#timer) this.#timer.fire = undefined;
     this.#timer = timer;
@@ -80,16 +94,5 @@ export const timerGlobals = {
   clearTimeout: clear,
   clearInterval: clear,
   clearImmediate: clear,
-  queueMicrotask(callback: () => void): void {
-    if (typeof callback !== "function") throw new TypeError("queueMicrotask takes a function");
-    const run = currentRun();
-    run.refuseInStep("queueMicrotask");
-    Promise.resolve().then(() => {
-      try {
-        callback();
-      } catch (error) {
-        run.fail(error);
-      }
-    });
-  },
+  queueMicrotask,
 };

@@ -5,16 +5,11 @@ import type { Limits } from "../limits.ts";
 import { Executor } from "./executor.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** The thread takes longer to start than a short run takes in all, and until then a turn still has its timeout. */
-const WATCHDOG_DELAY_MS = 250;
-
 // With no other variable set, the locale is en-US. The zone would be the machine's.
 process.env.TZ = "UTC";
 
 const limits = JSON.parse(process.argv[2] ?? "") as Limits;
 const watchdog = new Watchdog();
-if (limits.alone) watchdog.start(limits);
-else setTimeout(() => watchdog.start(limits), WATCHDOG_DELAY_MS);
 const executor = new Executor(limits, watchdog);
 
 /** An orderly exit would wait for the isolate's threads. */
@@ -46,4 +41,6 @@ process.stdin.on("data", (chunk: Buffer) => {
   for (const message of reader.read(chunk)) executor.receive(message);
   if (executor.hasWork && !isScheduled) work();
 });
+// Last, so that the thread starts while the host is still getting its first run ready.
+watchdog.start(limits);
 send([{ kind: Kind.ready, guest: 0, text: "" }]);

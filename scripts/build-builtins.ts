@@ -1,5 +1,6 @@
 // Builds dist/node/: the built-in modules that agents import, one CommonJS file each. The compiler bundles them into
 // an agent on demand, so the libraries behind them need not be installed beside Chidori.
+import { readFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
 import { BUILTINS, builtinNamed, UNSUPPORTED_BUILTINS } from "../src/guest/node/support/names.ts";
 
@@ -36,6 +37,12 @@ function exportsOf(name: string): string {
   return BORROWED[name] ?? `require("./${file}").default`;
 }
 
+function adaptedInspect(path: string): string {
+  // It assigns a read-only property to itself, which throws in strict code, as all of an agent is.
+  const source = readFileSync(path, "utf8").replace(/(\w+\.StringPrototypeReplaceAll)=\1\|\|/, "$1||=");
+  return `const Reflect = require("./support/plain-reflect.ts").plainReflect;\n${source}`;
+}
+
 const builtins: Plugin = {
   name: "builtins",
   setup({ onResolve, onLoad }) {
@@ -47,6 +54,10 @@ const builtins: Plugin = {
     });
     onLoad({ filter: /^/, namespace: "builtin" }, ({ path }) => ({
       contents: `module.exports = ${exportsOf(path)};`,
+      resolveDir: SOURCE_DIR,
+    }));
+    onLoad({ filter: /node-inspect-extracted.dist.inspect\.js$/ }, ({ path }) => ({
+      contents: adaptedInspect(path),
       resolveDir: SOURCE_DIR,
     }));
   },

@@ -1,4 +1,5 @@
-// Tells from a bundle's text whether it changes a built-in. A false match only costs it a context of its own.
+// Tells from a bundle's text whether it changes a built-in. A false match only costs it a context of its own,
+// and a miss a replay, when the sandbox sees the change fail.
 
 const BUILTINS = `Object Function Array String Number Boolean Symbol BigInt Date RegExp Promise Map Set WeakMap WeakSet
   WeakRef Error TypeError RangeError SyntaxError AggregateError Math JSON Reflect Intl Iterator ArrayBuffer DataView
@@ -8,8 +9,10 @@ const BUILTINS = `Object Function Array String Number Boolean Symbol BigInt Date
   .join("|");
 
 const BUILTIN = String.raw`(?:globalThis\.)?(?:${BUILTINS})(?:\.prototype)?`;
-const MEMBER = String.raw`(?:\.[\w$]+|\[[^\]\n]{1,80}\])`;
-const ALIAS = new RegExp(String.raw`\b(?:var|let|const) ([\w$]+) = (?:${BUILTINS})\.prototype[;,]`, "g");
+/** Each run has its own stack settings, even among shared built-ins. */
+const MEMBER = String.raw`(?:\.(?!stackTraceLimit|prepareStackTrace)[\w$]+|\[[^\]\n]{1,80}\])`;
+/** Shorter names are a minifier's, which uses each for many things. */
+const ALIAS = new RegExp(String.raw`\b(?:var|let|const) ([\w$]{3,}) = (?:${BUILTINS})\.prototype[;,]`, "g");
 
 /** core-js and reflect-metadata reach the built-ins by computed names. */
 const POLYFILLS = /"https:\/\/github\.com\/zloirock\/core-js"|\("defineMetadata", /;

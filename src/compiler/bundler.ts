@@ -6,7 +6,7 @@ import { patchesBuiltins } from "./builtin-patches.ts";
 import type { CheckedBundle } from "./entry-point.ts";
 import { EXPORTS_NAME, functionBody } from "./function-body.ts";
 import type { Inputs } from "./inputs.ts";
-import { inPackage, portablePath, projectPath } from "./project-paths.ts";
+import { inPackage, isSupplied, portablePath, projectPath } from "./project-paths.ts";
 import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
 
 export interface BuiltModule {
@@ -80,7 +80,7 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
   noteImports(metafile, root, inputs);
 
   const textOf = (suffix: string) => outputFiles.find(({ path }) => path.endsWith(suffix))?.text ?? "";
-  const { code, ownCode } = functionBody(textOf(".js"), new Set(Object.keys(metafile.inputs)));
+  const { code, ownCode, packageCode } = functionBody(textOf(".js"), new Set(Object.keys(metafile.inputs)));
   const map: { sources: string[] } = JSON.parse(textOf(".map"));
   map.sources = map.sources.map((source) => portablePath(decodeURIComponent(source)));
   const exports = metafile.outputs[OUTPUT]?.exports ?? [];
@@ -88,7 +88,12 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
     exports.includes("agent") || code.includes("__chidori.agent.run") || UNSEEN_ENTRY_POINT.test(ownCode);
   return {
     path: portablePath(posix.normalize(specifier)),
-    bundle: { code, map: JSON.stringify(map), patchesBuiltins: patchesBuiltins(code), hasEntryPoint },
+    bundle: {
+      code,
+      map: JSON.stringify(map),
+      patchesBuiltins: [ownCode, packageCode].some(patchesBuiltins),
+      hasEntryPoint,
+    },
     exports,
     sources: [...sources].sort(([a], [b]) => (a < b ? -1 : 1)),
     ownCode,
@@ -121,7 +126,7 @@ const ownSources = (root: string, inputs: Inputs, sources: Map<string, string>):
 /** Of a package, only the manifest and the files that reached the bundle are noted: lodash-es alone has 640. */
 function noteImports(metafile: Metafile, root: string, inputs: Inputs): void {
   for (const [path, { imports }] of Object.entries(metafile.inputs)) {
-    if (/^(?:node|chidori):/.test(path)) continue;
+    if (isSupplied(path)) continue;
     const file = resolve(root, path);
     if (metafile.outputs[OUTPUT]?.inputs[path]?.bytesInOutput) inputs.note(file);
     for (const { original } of imports) {

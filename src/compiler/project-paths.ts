@@ -7,5 +7,8 @@ const PACKAGES = /(?<=^|\/)node_modules\//;
 
 export const inPackage = (path: string): boolean => PACKAGES.test(path);
 
+/** A built-in module or the agent API, as esbuild names it. */
+export const isSupplied = (path: string): boolean => /^(?:node|chidori):/.test(path);
+
 /** A name for a project path that stays the same wherever `node_modules` really lies. */
 export const portablePath = (path: string): string => path.slice(Math.max(0, path.search(PACKAGES)));

@@ -1,8 +1,11 @@
 import { SourceMap } from "node:module";
 import type { Bundle, ObjectReader } from "../protocol/program.ts";
+import { isSupplied } from "./project-paths.ts";
 
 const FRAME = /^\s+at .*(?::\d+:\d+|<anonymous>|<isolated-vm boundary>|\(index \d+|\(native)\)?$/;
 const POSITION = /bundle:([0-9a-f]{64}):(\d+):(\d+)/g;
+/** A bundle is evaluated, so V8 calls its anonymous functions `eval`. */
+const ANONYMOUS = /^(\s+at (?:async )?)eval \((.*)\)$/;
 const MAX_KEPT_MAPS = 16;
 
 /** Parsing a large map takes milliseconds, and a failing agent tends to fail again. */
@@ -31,11 +34,11 @@ export function mapStack(text: string, objects: ObjectReader): string {
       const mapped = line.replace(POSITION, (position, address: string, row: string, column: string) => {
         const entry = mapOf(address, objects)?.findEntry(Number(row) - 1, Number(column) - 1);
         if (!entry || !("originalSource" in entry) || entry.generatedLine !== Number(row) - 1) return position;
-        if (!entry.originalSource || entry.originalSource.startsWith("chidori:")) return position;
+        if (!entry.originalSource || isSupplied(entry.originalSource)) return position;
         hasSource = true;
         return `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
       });
-      return hasSource || !FRAME.test(line) ? [mapped] : [];
+      return hasSource || !FRAME.test(line) ? [mapped.replace(ANONYMOUS, "$1$2")] : [];
     })
     .join("\n");
 }

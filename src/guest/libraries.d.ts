@@ -15,9 +15,6 @@ declare module "events/events.js" {
 declare module "util/util.js" {
   export { default } from "node:util";
 }
-declare module "assert/build/internal/util/comparisons.js" {
-  export { isDeepStrictEqual } from "node:util";
-}
 declare module "path-browserify" {
   export { default } from "node:path";
 }

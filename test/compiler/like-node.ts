@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "vitest";
 import { project } from "../support/project.ts";
-import { bundleOf, pin } from "./support.ts";
 
 /**
  * Evaluates each expression in an agent and in Node itself, and expects the same values. One that starts with `!`
@@ -18,7 +17,7 @@ export async function expectLikeNode(imports, expressions) {
       );
     }`;
   const p = project({
-    "agent.ts": `${evaluate}\nrun(() => results);`,
+    "agent.ts": `${evaluate}\nrun(() => ({ results, sharesBuiltins: Object.isFrozen(Array.prototype) }));`,
     "node/main.mjs": `${evaluate}\nconsole.log(JSON.stringify(results));`,
     "node/cwd/.keep": "",
   });
@@ -27,6 +26,5 @@ export async function expectLikeNode(imports, expressions) {
   );
   for (const text of expressions)
     expect("error" in expected[text], `${text} ${expected[text].error}`).toBe(text[0] === "!");
-  expect(await p.json(["run", "agent.ts"])).toEqual(expected);
-  expect(bundleOf(await pin(p)).patchesBuiltins).toBe(false);
+  expect(await p.json(["run", "agent.ts"])).toEqual({ results: expected, sharesBuiltins: true });
 }

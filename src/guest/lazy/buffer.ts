@@ -1,6 +1,6 @@
 import { Buffer } from "buffer/index.js";
 
-// The library predates the `base64url` encoding. Its base64 decoder already reads that alphabet.
+// The library predates `equals` on any bytes, and the `base64url` encoding. Its base64 decoder already reads that alphabet.
 const isUrlSafe = (encoding: unknown) => typeof encoding === "string" && encoding.toLowerCase() === "base64url";
 const { isEncoding } = Buffer;
 const encode: (this: Uint8Array, ...args: unknown[]) => string = Buffer.prototype.toString;
@@ -22,6 +22,9 @@ Object.assign(Buffer, {
   isEncoding: (encoding: string) => isUrlSafe(encoding) || isEncoding(encoding),
 });
 Object.assign(Buffer.prototype, {
+  equals(this: Buffer, other: Uint8Array): boolean {
+    return Buffer.compare(this, other) === 0;
+  },
   write: readingUrlSafe(Buffer.prototype.write),
   toString(this: Uint8Array, encoding?: string, start?: number, end?: number): string {
     if (!isUrlSafe(encoding)) return encode.call(this, encoding, start, end);

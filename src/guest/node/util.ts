@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "assert/build/internal/util/comparisons.js";
 import { format, formatWithOptions, inspect, stripVTControlCharacters } from "node-inspect-extracted";
 import util from "util/util.js";
 import { unsupportedMembers } from "./support/unsupported.ts";
@@ -10,7 +9,9 @@ export default Object.assign(util, {
   formatWithOptions,
   inspect,
   stripVTControlCharacters,
-  isDeepStrictEqual,
+  // Loaded late, because it requires this module.
+  isDeepStrictEqual: (a: unknown, b: unknown): boolean =>
+    require("assert/build/internal/util/comparisons.js").isDeepStrictEqual(a, b),
   TextDecoder,
   TextEncoder,
   toUSVString: (text: string) => String(text).toWellFormed(),

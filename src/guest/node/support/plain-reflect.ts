@@ -1,0 +1,16 @@
+/**
+ * `Reflect` for a library that copies built-ins by their descriptors. So that heirs can override them, the sandbox
+ * turns some methods of the frozen built-ins into accessors. This shows them as methods again.
+ */
+export const plainReflect: typeof Reflect = Object.defineProperties({} as typeof Reflect, {
+  ...Object.getOwnPropertyDescriptors(Reflect),
+  getOwnPropertyDescriptor: {
+    value(target: object, key: PropertyKey): PropertyDescriptor | undefined {
+      const descriptor = Reflect.getOwnPropertyDescriptor(target, key);
+      const get = descriptor?.get;
+      return get && "originalValue" in get
+        ? { value: get.originalValue, writable: true, configurable: true }
+        : descriptor;
+    },
+  },
+});

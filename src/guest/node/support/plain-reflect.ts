@@ -8,9 +8,8 @@ export const plainReflect: typeof Reflect = Object.defineProperties({} as typeof
     value(target: object, key: PropertyKey): PropertyDescriptor | undefined {
       const descriptor = Reflect.getOwnPropertyDescriptor(target, key);
       const get = descriptor?.get;
-      return get && "originalValue" in get
-        ? { value: get.originalValue, writable: true, configurable: true }
-        : descriptor;
+      const isMethod = get && ("originalValue" in get || "value" in get);
+      return isMethod ? { value: Reflect.get(target, key), writable: true, configurable: true } : descriptor;
     },
   },
 });

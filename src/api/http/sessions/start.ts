@@ -1,6 +1,6 @@
 // The routes that make a session.
 import type { StartRequest } from "../../../control/control.ts";
-import { newRunId } from "../../../control/run-id.ts";
+import { newRunId } from "../../../ids.ts";
 import { applyRewinds } from "../../../protocol/journal.ts";
 import { isObject, type Json } from "../../../protocol/json.ts";
 import { beginOf, programOf } from "../../../records/image.ts";

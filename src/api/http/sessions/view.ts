@@ -3,7 +3,7 @@ import type { ActorView, Control } from "../../../control/control.ts";
 import type { ActorRecord } from "../../../protocol/actor.ts";
 import type { Json } from "../../../protocol/json.ts";
 import { pendingPrompt, signalWait } from "../../../protocol/outcome.ts";
-import { snapshotManifestOf } from "../../../records/index.ts";
+import { Recorder, snapshotManifestOf } from "../../../records/index.ts";
 import { isoTime } from "../../../records/manifest.ts";
 
 export type SessionStatus = "running" | "paused" | "awaitingapproval" | "completed" | "failed" | "cancelled";
@@ -52,6 +52,15 @@ export function pendingFields(run: ActorRecord) {
   };
 }
 
+/** The record counts only the root's calls, and does not say how many of them are open. */
+async function callCount(control: Control, run: ActorRecord): Promise<number> {
+  if (run.spawned) return snapshotManifestOf(await control.export({ target: run.id })).call_log_len;
+  if (run.calls === 0 || (run.status === "completed" && run.waits.length === 0)) return run.calls;
+  const recorder = new Recorder();
+  recorder.take((await control.journal({ target: run.id, limit: run.entries })).items);
+  return recorder.finished().length;
+}
+
 /** `input` saves a read, for a caller that has it. */
 export async function sessionView(control: Control, run: ActorView, input?: Json) {
   const target = run.id;
@@ -62,9 +71,7 @@ export async function sessionView(control: Control, run: ActorView, input?: Json
     input: input === undefined ? await control.input({ target }) : input,
     output: run.status === "completed" ? (run.output ?? null) : null,
     error: errorOf(run),
-    call_count: run.spawned
-      ? snapshotManifestOf(await control.export({ target })).call_log_len
-      : run.calls - run.waits.length,
+    call_count: await callCount(control, run),
     ...pendingFields(run),
     policy_profile: run.session?.profile ?? null,
   };

@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../../actor/events.ts";
 import type { Control, StartRequest } from "../../../control/control.ts";
 import { type ActorRecord, isSettled } from "../../../protocol/actor.ts";
-import { signalWait } from "../../../protocol/outcome.ts";
+import { isIdle, signalWait } from "../../../protocol/outcome.ts";
 import { Recorder, RunRecorder } from "../../../records/index.ts";
 import type { Release } from "../../admission.ts";
 import { sessionStatus } from "../sessions/view.ts";
@@ -88,11 +88,9 @@ export class Feed {
   }
 
   #followStatus(run: ActorRecord): void {
-    if (sessionStatus(run) === "running") return;
+    if (!isSettled(run.status) && (!isIdle(run) || sessionStatus(run) === "running")) return;
     const wait = run.status === "waiting" ? signalWait(run) : undefined;
     if (wait) {
-      // With a message still to look at, it is about to go on.
-      if (run.dueAt === 0) return;
       this.#releaseSlots();
       if (wait.seq !== this.#announcedSeq) this.#add("paused", restOf(run));
       this.#announcedSeq = wait.seq;

@@ -24,7 +24,9 @@ function layOut(root: TreeItem): { nodes: Placed[]; width: number; height: numbe
   function place(item: TreeItem, parentKey: string, x: number): Placed {
     const node: Placed = { key: `${parentKey}/${item.id ?? item.name}`, item, x, y: 0, children: [] };
     nodes.push(node);
-    node.children = item.children.map((child) => place(child, node.key, x + COLUMN));
+    // The daemon's own parts go below the agents.
+    const children = item.children.toSorted((a, b) => Number(a.kind === "system") - Number(b.kind === "system"));
+    node.children = children.map((child) => place(child, node.key, x + COLUMN));
     if (item.more) {
       const mark = { key: `${node.key}/`, item, more: item.more, x: x + COLUMN, y: rows++ * ROW, children: [] };
       node.children.push(mark);

@@ -36,7 +36,8 @@ export function createTransport(url: URL, keyHeaders: Record<string, string>, en
         const outgoing = request({ protocol, hostname, port, path, auth, method: "POST", agent, headers }, (incoming) =>
           resolve(responseFrom(incoming)),
         );
-        const abort = () => outgoing.destroy(signal?.reason);
+        // With a reason, a socket that is on its way back to the pool would throw it with nobody listening.
+        const abort = () => outgoing.destroy();
         signal?.addEventListener("abort", abort);
         outgoing.on("close", () => signal?.removeEventListener("abort", abort));
         outgoing.on("error", reject).end(init.body as string);

@@ -1,6 +1,6 @@
 // Builds dist/: the two commands, their child processes, what runs inside an isolate, and the authoring types.
-import { existsSync, rmSync } from "node:fs";
-import { type BuildOptions, build } from "esbuild";
+import { rmSync } from "node:fs";
+import { build } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { buildBuiltins } from "./build-builtins.ts";
 import { buildDashboard } from "./build-dashboard.ts";
@@ -9,11 +9,7 @@ import { buildTypes } from "./build-types.ts";
 import { generate } from "./generate.ts";
 
 /** On the path of a cold command, where reading one file beats resolving hundreds. */
-const INLINED = new Set(["commander", "xstate", "@grpc/grpc-js", "@bufbuild/protobuf"]);
-
-const shared: BuildOptions = { bundle: true, target: "es2024", outdir: "dist", logLevel: "warning" };
-const present = (entries: Record<string, string>) =>
-  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
+const INLINED = new Set(["commander", "xstate", "@grpc/grpc-js", "@bufbuild/protobuf", "@anthropic-ai/sdk", "openai"]);
 
 generate();
 rmSync("dist", { recursive: true, force: true });
@@ -22,13 +18,16 @@ await Promise.all([
   buildBuiltins("dist"),
   buildDashboard("dist"),
   build({
-    ...shared,
-    entryPoints: present({
+    entryPoints: {
       chidori: "cli/chidori.ts",
       chidorid: "cli/chidorid.ts",
       executor: "src/sandbox/executor/main.ts",
       "template-renderer": "src/effects/template/renderer-main.ts",
-    }),
+    },
+    outdir: "dist",
+    bundle: true,
+    target: "es2024",
+    logLevel: "warning",
     platform: "node",
     format: "esm",
     splitting: true,

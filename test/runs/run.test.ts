@@ -68,7 +68,7 @@ test("--stream prints tokens and calls as they happen, and ends with how the run
   ]);
   expect([failed.code, failed.events.at(-1)]).toMatchObject([
     1,
-    { status: "failed", error: expect.stringMatching(/no good.*agent\.ts:4/s) },
+    { status: "failed", error: expect.stringMatching(/no good.*agent\.ts:5/s) },
   ]);
   expect([paused.code, paused.events.at(-1)]).toMatchObject([0, { status: "paused", pending_signal: ["go", "stop"] }]);
 });

@@ -110,7 +110,7 @@ test("an archive with a path outside runs/, a link, or no run in it is refused w
     "other.tgz": [[new WriteEntry({ path: "notes.txt" }, "x")], /holds no run/],
   };
   for (const [name, [entries]] of Object.entries(archives))
-    await create({ file: home.path(name), gzip: true }, entries);
+    await create({ file: home.path(name), gzip: true, preservePaths: true }, entries);
   const before = listing(home);
   for (const [name, [, pattern]] of Object.entries({ ...archives, "agent.ts": [[], /Cannot import/] })) {
     expectRefusal(await home.cli(["checkpoint", "import", name, "-d", "into"]), 1, pattern);

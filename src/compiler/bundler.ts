@@ -8,6 +8,7 @@ import { EXPORTS_NAME, functionBody } from "./function-body.ts";
 import type { Inputs } from "./inputs.ts";
 import { inPackage, isSupplied, portablePath, projectPath } from "./project-paths.ts";
 import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
+import { withShakeableZod } from "./zod-import.ts";
 
 export interface BuiltModule {
   /** Relative to the project root. */
@@ -118,7 +119,7 @@ const ownSources = (root: string, inputs: Inputs, sources: Map<string, string>):
       if (inPackage(path)) return undefined;
       const contents = inputs.read(file);
       sources.set(path, contents);
-      return { contents, loader: "default" };
+      return { contents: /\.[cm]?[jt]sx?$/.test(path) ? withShakeableZod(contents) : contents, loader: "default" };
     });
   },
 });

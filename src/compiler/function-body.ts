@@ -7,6 +7,8 @@ export const EXPORTS_NAME = "__chidoriExports";
 const EXPORT_LIST = /^export \{\n(?: {2}.*\n)*\};\n$(?![\s\S])/m;
 const SECTION = /^\/\/ (.+)$/;
 const LAZY_MODULE = /^( {2}(?:async )?")(.+)("\(.*\) \{)$/;
+/** `keepNames` restores every function's name, at a cost to each run, even where bundling did not change it. */
+const SAME_NAME = /^ *__name\(([\w$]+), "\1"\);$/;
 const COMMONJS_IMPORT = /(= __toESM\(require_[\w$]+\(\))\);$/;
 
 export interface FunctionBody {
@@ -32,6 +34,7 @@ export function functionBody(module: string, paths: ReadonlySet<string>): Functi
       }
       const [, head, path, tail] = LAZY_MODULE.exec(line) ?? [];
       if (path && paths.has(path)) return head + portablePath(path) + tail;
+      if (origin !== ownLines && SAME_NAME.test(line)) return "";
       origin?.push(line);
       if (origin !== ownLines) return line;
       // Node's rule, that the default import is `module.exports`. esbuild follows it only under `"type": "module"`.

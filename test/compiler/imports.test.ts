@@ -85,6 +85,18 @@ test("classes keep their names, and unused code is left out", async () => {
   expect(bundleOf(pinned).code).not.toContain("never bundled");
 });
 
+test("zod's usual import is tree-shaken, and the same words in a prompt are left alone", async () => {
+  const line = 'import { z } from "zod";';
+  const p = project({
+    "agent.ts": `// Uses \`zod\`.\n${line}\nimport text from "./text.ts"; export const value = [z.string().parse("a"), text];`,
+    "text.ts": `export default \`\n${line}\`;`,
+  });
+  p.linkPackages();
+  const pinned = await pin(p);
+  expect((await exportsOf(pinned)).value).toEqual(["a", `\n${line}`]);
+  expect(bundleOf(pinned).code).not.toContain("locales/fr.js");
+});
+
 test.each([
   ["a syntax error", "\nconst = 1;", /^lib\/x\.ts:2:7: Expected identifier/],
   ["a missing file", 'import "./gone.ts";', /^lib\/x\.ts:1:8: Could not resolve "\.\/gone\.ts"/],

@@ -1,4 +1,4 @@
-const NAMED_IMPORT = /^import \{ z \}(?= from ["']zod(?:\/v[34]|\/mini)?["'])/m;
+const NAMED_IMPORT = /^import \{ ?z ?\}(?= from ["']zod(?:\/v[34]|\/mini)?["'])/m;
 const COMMENT_LINE = /^\s*(?:\/\/|\/?\*).*$/gm;
 
 /**

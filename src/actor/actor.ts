@@ -286,7 +286,10 @@ export class Actor implements ExecutionOwner, FlightOwner {
       ({ deadline = 0 }) => deadline <= Math.min(tx.now, this.#timerAt ?? tx.now),
     );
     overdue.sort((a, b) => (a.deadline as number) - (b.deadline as number));
-    for (const pending of overdue) this.#ask(tx, pending, pending.handler?.onTimeout);
+    for (const pending of overdue) {
+      ledger.timed.delete(pending);
+      this.#ask(tx, pending, pending.handler?.onTimeout);
+    }
     for (const listener of ledger.listeners) this.#ask(tx, listener, listener.handler?.onIdle);
     if (owner !== actor && ledger.listeners.size > 0 && !owner.borrowers?.includes(actor.id)) {
       tx.edit(owner.id).borrowers = [...(owner.borrowers ?? []), actor.id];

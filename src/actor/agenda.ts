@@ -12,10 +12,12 @@ const LONGEST_SLEEP_MS = 60_000;
 export class Agenda {
   readonly #world: World;
   readonly #driver: string;
+  readonly #isSuspended: () => boolean;
   #armed: { at: number; cancel(): void } | undefined;
   #closed = false;
 
-  constructor(world: World, driver: string) {
+  constructor(world: World, driver: string, isSuspended: () => boolean) {
+    this.#isSuspended = isSuspended;
     this.#world = world;
     this.#driver = driver;
   }
@@ -54,6 +56,7 @@ export class Agenda {
   #fire(): void {
     const { store, clock } = this.#world;
     this.#armed = undefined;
+    if (this.#isSuspended()) return;
     const [next] = store.agenda(this.#driver, 1);
     if (!next || next.dueAt > clock.now()) {
       this.rearm();

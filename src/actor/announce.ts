@@ -1,9 +1,9 @@
 // Tells those who wait on an actor (joins, monitors, its spawner, a branch call) what has become of it.
-import { type ActorRecord, DOWN, isSettled, pidOf, type Watcher } from "../protocol/actor.ts";
+import { type ActorRecord, DOWN, isSettled, type Message, pidOf, type Watcher } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
 import { actorOutcome, agentOutcome, branchOutcome, isIdle, pendingPrompt, signalWait } from "../protocol/outcome.ts";
 import type { Tx } from "../store/tx.ts";
-import { post, spawnerOf, tell } from "./post.ts";
+import { post, spawnerOf, tell, tellMonitor } from "./post.ts";
 import { withOutput } from "./status.ts";
 
 /** Paused for an answer or a signal. A budget pauses the whole tree, so nobody in it is told to go on without. */
@@ -34,7 +34,7 @@ export function watchedOutcome(tx: Tx, actor: ActorRecord, on: Watcher["on"]): O
   };
 }
 
-export function sendDown(tx: Tx, actor: ActorRecord, to: ActorRecord): void {
+export function downMessage(actor: ActorRecord): Message {
   const pid = actor.parent ? pidOf(actor) : actor.id;
   const payload = {
     pid,
@@ -44,7 +44,7 @@ export function sendDown(tx: Tx, actor: ActorRecord, to: ActorRecord): void {
     pendingPrompt: pendingPrompt(actor) ?? null,
     restarts: actor.restarts,
   };
-  post(tx, to, { name: DOWN, payload, from: { kind: "agent", id: pid } }, { exempt: true });
+  return { name: DOWN, payload, from: { kind: "agent", id: pid } };
 }
 
 /** Called whenever an actor has gone idle or settled. */
@@ -56,7 +56,7 @@ export function announce(tx: Tx, actor: ActorRecord): void {
   const isNews = pausedOn === undefined ? actor.status === "failed" && !actor.supervisor : pausedOn !== actor.pausedOn;
   actor.pausedOn = pausedOn ?? actor.pausedOn;
   const spawner = isNews ? spawnerOf(tx, actor) : undefined;
-  if (spawner && !told?.has(spawner.id)) sendDown(tx, actor, spawner);
+  if (spawner && !told?.has(spawner.id)) post(tx, spawner, downMessage(actor), { exempt: true });
 }
 
 /** Returns the monitors that were sent a down message. */
@@ -66,11 +66,8 @@ function tellWatchers(tx: Tx, actor: ActorRecord, watchers: Watcher[]): Set<stri
     const outcome = watchedOutcome(tx, actor, on);
     if (!outcome) return true;
     if (key !== undefined) tell(tx, id, { do: "settle", key, outcome });
-    else if (tx.actor(id)) {
-      const monitor = tx.edit(id);
-      monitor.monitoring = (monitor.monitoring ?? 1) - 1;
-      sendDown(tx, actor, monitor);
-      tx.poked.add(id);
+    else {
+      tellMonitor(tx, id, downMessage(actor));
       told.add(id);
     }
     return false;

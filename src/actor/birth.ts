@@ -11,7 +11,7 @@ import { countChild } from "./ending.ts";
 /** What every new actor is given. `program` and `settings` are addresses of objects that are already stored. */
 export type Birth = Pick<ActorRecord, "kind" | "entry" | "program" | "settings"> &
   Partial<
-    Pick<ActorRecord, "name" | "session" | "spawnSeq" | "spawner" | "idleTimeoutMs" | "supervisor" | "mailLimit">
+    Pick<ActorRecord, "id" | "name" | "session" | "spawnSeq" | "spawner" | "idleTimeoutMs" | "supervisor" | "mailLimit">
   > & {
     input: Json;
     files?: Files;
@@ -99,12 +99,14 @@ export function checkAgentName(tx: Tx, name: string): void {
   }
 }
 
+export const defaultAgentName = (randomId: string): string => `agent-${randomId.slice(0, 8)}`;
+
 /** A detached agent or a top-level supervisor: a named root that belongs to the daemon. */
 export function createResident(tx: Tx, birth: Birth): ActorRecord & { name: string } {
-  const name = birth.name ?? `agent-${tx.randomId().slice(0, 8)}`;
+  const name = birth.name ?? defaultAgentName(tx.randomId());
   checkAgentName(tx, name);
   const predecessor = tx.named(AGENT_NAMES, name);
-  const id = tx.newId();
+  const id = birth.id ?? tx.newId();
   const actor = create(tx, { id, root: id, ordinal: 0, driver: DAEMON, resident: true }, { ...birth, name });
   tx.setName(AGENT_NAMES, name, id);
   if (predecessor) {

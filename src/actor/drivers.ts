@@ -54,7 +54,7 @@ export class Drivers {
   /** Decides who acts on a poked actor that is not this process's. If it is not this one, that one is rung. */
   claim(tx: Tx, actor: ActorRecord): boolean {
     if (actor.resident && !this.isDrivenElsewhere(tx, actor)) {
-      if (this.isDaemon || (this.#isHost && !tx.driver(DAEMON))) {
+      if (this.isDaemon || (this.#isHost && !tx.driver(DAEMON) && !tx.isClustered)) {
         this.adopt(tx, actor.id);
         return true;
       }

@@ -2,6 +2,7 @@
 import { ChidoriError } from "../errors.ts";
 import { type ActorRecord, isSettled, type Message, type Order, type ReplyTo } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
+import type { Parcel } from "../protocol/parcel.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 
@@ -41,8 +42,24 @@ export function post(tx: Tx, to: ActorRecord, message: Message, { exempt = false
   return seq;
 }
 
+/** An actor that is not in this store has been removed or, in a cluster, is on another node. */
+function isHere(tx: Tx, id: string, parcel: Parcel): boolean {
+  if (tx.actor(id)) return true;
+  if (tx.isClustered) tx.sendAbroad(id.split("/", 1)[0] as string, parcel);
+  return false;
+}
+
+/** Gives a monitor the one message that it asked for. */
+export function tellMonitor(tx: Tx, id: string, down: Message): void {
+  if (!isHere(tx, id, { to: id, down })) return;
+  const monitor = tx.edit(id);
+  monitor.monitoring = (monitor.monitoring ?? 1) - 1;
+  post(tx, monitor, down, { exempt: true });
+  tx.poked.add(id);
+}
+
 export function tell(tx: Tx, id: string, order: Order): void {
-  if (!tx.actor(id)) return;
+  if (!isHere(tx, id, { to: id, order })) return;
   const actor = tx.edit(id);
   actor.orders ??= [];
   actor.orders.push(order);

@@ -1,5 +1,5 @@
 import { ChidoriError, messageOf } from "../errors.ts";
-import type { ActorRecord } from "../protocol/actor.ts";
+import { type ActorRecord, DAEMON } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
 import type { CommitHooks } from "../store/store.ts";
 import type { Tx } from "../store/tx.ts";
@@ -26,7 +26,10 @@ export class Runtime implements CommitHooks, Scheduler {
   readonly drivers: Drivers;
   /** Clients' asks that await a reply, by key. */
   readonly asks = new Map<string, (outcome: Outcome) => void>();
-  isDraining = false;
+  /** Called after a commit has left a parcel for another node in the outbox. */
+  onAbroad: ((address: string) => void) | undefined;
+  /** A daemon wakes no actor before it has been told to `recover`. */
+  isDraining: boolean;
   readonly #peers: Peers;
   readonly #agenda: Agenda;
   readonly #live = new Map<string, Actor>();
@@ -44,14 +47,17 @@ export class Runtime implements CommitHooks, Scheduler {
   constructor(world: World, driver: string, peers: Peers) {
     this.world = world;
     this.drivers = new Drivers(driver, world.store, peers);
+    this.isDraining = this.drivers.isDaemon;
     this.#peers = peers;
-    this.#agenda = new Agenda(world, driver);
+    this.#agenda = new Agenda(world, driver, () => this.isDraining);
     world.store.hooks = this;
     peers.onRing = (reply) => {
       if (this.#closed) return;
       world.store.disk.refresh();
       if (reply) this.#passOn(reply);
       this.#agenda.rearm();
+      // What the other process wrote reaches the replica with this one's next commit.
+      if (world.store.replica) world.store.requestCommit();
     };
   }
 
@@ -72,6 +78,7 @@ export class Runtime implements CommitHooks, Scheduler {
 
   /** Picks up the work that the store holds for this driver. */
   recover(): void {
+    this.isDraining = false;
     this.#agenda.recover().catch(() => {});
   }
 
@@ -128,6 +135,8 @@ export class Runtime implements CommitHooks, Scheduler {
       if (driver === this.drivers.me.id) this.#passOn(reply);
       else this.drivers.ring(driver, [], reply).catch(() => {});
     }
+    for (const address of tx.abroad) this.onAbroad?.(address);
+    if (!this.drivers.isDaemon && store.isClustered) this.drivers.ring(DAEMON).catch(() => {});
     if (this.#idle.size > MOST_IDLE) this.hibernate(0, MOST_IDLE);
     if (this.#idle.size > 0) this.#plan("hibernate", IDLE_FOR_MS, () => this.#hibernateStale(clock.now()));
   }
@@ -143,18 +152,17 @@ export class Runtime implements CommitHooks, Scheduler {
     if (culprit) store.write((tx) => this.#quarantine(tx, culprit, error.cause)).catch(() => {});
     this.#plan("recover", culprit ? 0 : RETRY_AFTER_FAULT_MS, () => {
       store.requestCommit();
-      this.recover();
+      if (!this.isDraining) this.recover();
     });
   }
 
   /**
-   * Suspends every actor. Until `graceMs` is up, calls in flight may finish: the daemon starts no more of them, while
-   * a foreground process lets its agents go on until they are idle.
+   * Suspends every actor, until `recover`. For `graceMs`, calls in flight may finish: the daemon starts no more of
+   * them, while a foreground process lets its agents go on until they are idle.
    */
-  async close(graceMs: number): Promise<void> {
+  async suspend(graceMs: number): Promise<void> {
     const { store, clock } = this.world;
     this.isDraining = this.drivers.isDaemon || graceMs === 0;
-    if (this.isDraining) this.#agenda.close();
     const isWorking = (): boolean =>
       this.isDraining ? this.#live.values().some((actor) => actor.isFlying) : this.busyCount > 0;
     await store.flushed();
@@ -162,11 +170,21 @@ export class Runtime implements CommitHooks, Scheduler {
       await new Promise<void>((resolve) => clock.after(5, resolve));
     }
     this.isDraining = true;
-    this.#agenda.close();
     for (const actor of this.#touchedSoon) this.#touched.add(actor);
     if (this.#touched.size > 0) await store.write(() => {}).catch(() => {});
-    this.#closed = true;
+    this.abandon();
+  }
+
+  /** Forgets every actor at once, as a crash would, and wakes none until `recover`. */
+  abandon(): void {
+    this.isDraining = true;
     for (const actor of this.#live.values()) this.#forget(actor);
+  }
+
+  async close(graceMs: number): Promise<void> {
+    await this.suspend(graceMs);
+    this.#closed = true;
+    this.#agenda.close();
     for (const cancel of this.#chores.values()) cancel();
     await this.drivers.resign().catch(() => {});
     await this.#peers.close();
@@ -177,7 +195,7 @@ export class Runtime implements CommitHooks, Scheduler {
     this.#forgetIfFenced(id, record);
     if (!record || (record.driver !== this.drivers.me.id && !this.drivers.claim(tx, record))) return;
     let actor = this.#live.get(id);
-    if (!actor && (this.#closed || this.isDraining) && isUp(record)) record.dueAt = 0;
+    if (!actor && this.isDraining && isUp(record)) record.dueAt = 0;
     else if (record.kind === "supervisor") stepSupervisor(tx, record);
     else if (!isUp(record)) stepDown(tx, record);
     else {

@@ -13,6 +13,8 @@ export interface CallContext {
   /** Names this call in an order that settles it. */
   readonly key: string;
   readonly payload: Json | undefined;
+  /** The call came from another node, and `actor` is a copy of a few of its fields. */
+  readonly isRelayed?: true;
 }
 
 export interface WaitSpec {
@@ -35,7 +37,8 @@ export interface StoreCall {
   start?(args: JsonObject, context: CallContext): Settlement | undefined;
   /** What it waits for. Asked again whenever the actor is loaded, so it depends on `args` alone. */
   wait?(args: JsonObject): WaitSpec;
-  onTimeout?(args: JsonObject, context: CallContext): Result;
+  /** Returning nothing leaves the call to an order. */
+  onTimeout?(args: JsonObject, context: CallContext): Result | undefined;
   /** Asked when the actor is idle with no message for this call; a result ends a wait that is hopeless. */
   onIdle?(args: JsonObject, context: CallContext): Result | undefined;
 }

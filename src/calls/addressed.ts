@@ -1,6 +1,6 @@
 // What one can do to another actor, the same for child actors and detached agents once the target is found.
-import { outcomeOf, sendDown, watchedOutcome } from "../actor/announce.ts";
-import { post, tell } from "../actor/post.ts";
+import { downMessage, outcomeOf, watchedOutcome } from "../actor/announce.ts";
+import { post, tell, tellMonitor } from "../actor/post.ts";
 import type { CallContext, StoreCall } from "../actor/store-call.ts";
 import { type ActorRecord, isSettled, type Watcher } from "../protocol/actor.ts";
 import type { Result } from "../protocol/journal.ts";
@@ -90,11 +90,10 @@ export function addressedCalls({
         const { tx, actor } = context;
         const target = tx.edit(find(args.target, context).id);
         const { watchers = [] } = target;
-        if (isSettled(target.status)) sendDown(tx, target, actor);
-        else if (!watchers.some((watcher) => watcher.id === actor.id && watcher.key === undefined)) {
-          target.watchers = [...watchers, { id: actor.id, on: "end" }];
-          actor.monitoring = (actor.monitoring ?? 0) + 1;
-        }
+        if (watchers.some((watcher) => watcher.id === actor.id && watcher.key === undefined)) return { value: null };
+        actor.monitoring = (actor.monitoring ?? 0) + 1;
+        if (isSettled(target.status)) tellMonitor(tx, actor.id, downMessage(target));
+        else target.watchers = [...watchers, { id: actor.id, on: "end" }];
         return { value: null };
       },
     },

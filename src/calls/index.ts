@@ -1,4 +1,5 @@
 import type { StoreCall, StoreCalls } from "../actor/store-call.ts";
+import { reachingAbroad } from "./abroad.ts";
 import { actorCalls, spawnActor, statusOfActor, whereis } from "./actors.ts";
 import { agentCalls, lookupAgent, spawnAgent, statusOfAgent } from "./agents.ts";
 import { input } from "./input.ts";
@@ -11,7 +12,7 @@ import { supervise } from "./supervise.ts";
 export function storeCalls({ mostActors }: { mostActors: number }): StoreCalls {
   const addressed = (calls: Record<string, StoreCall>, noun: string): [string, StoreCall][] =>
     Object.entries(calls).map(([verb, call]) => [`${verb}_${noun}`, call]);
-  return new Map([
+  const calls = [
     ...Object.entries({
       input,
       signal,
@@ -33,5 +34,6 @@ export function storeCalls({ mostActors }: { mostActors: number }): StoreCalls {
     }),
     ...addressed(actorCalls, "actor"),
     ...addressed(agentCalls, "agent"),
-  ]);
+  ];
+  return new Map(calls.map(([fn, call]) => [fn, reachingAbroad(fn, call)]));
 }

@@ -68,7 +68,10 @@ export interface SpawnRequest {
   budget?: BudgetLimits;
   /** The name of a supervisor to join. */
   supervisor?: string;
+  /** A node's name, or `any` for the least loaded. By default, this one. */
   node?: string;
+  /** From `newRunId`. A repeat of the request with the same id is answered as the first was. */
+  runId?: string;
 }
 
 export interface SendRequest {
@@ -78,6 +81,8 @@ export interface SendRequest {
   from: Json;
   /** A repeat of this key within 24 hours is acknowledged and not delivered again. */
   id?: string;
+  /** A shorter time for a key that only guards a retry. */
+  idKeptMs?: number;
   /** If the target was waiting for this very message, how long to follow it. */
   until?: Until;
 }
@@ -152,6 +157,13 @@ export interface TreeNode {
   more?: number;
 }
 
+export interface NodeStatus {
+  node: string;
+  status: "active" | "draining" | "drained" | "down";
+  /** Its detached agents that have not settled. */
+  agents: number;
+}
+
 export interface Control {
   start(request: StartRequest): Promise<ActorView>;
   spawn(request: SpawnRequest): Promise<{ name: string; runId: string }>;
@@ -203,6 +215,10 @@ export interface Control {
   backup(request: { path: string }): Promise<void>;
   /** Removes runs that settled more than `olderThanMs` ago, and the code that only they used. */
   gc(request: { olderThanMs: number }): Promise<{ removed: number }>;
+
+  nodes(): Promise<NodeStatus[]>;
+  /** Hands a node's runs and agents to another. It goes on serving requests, and takes no more work. */
+  drain(request: { node: string }): Promise<NodeStatus[]>;
 
   /** Hears of one root and its descendants from now on, or with no id of all. Returns a function that stops it. */
   subscribe(runId: string | undefined, listener: (event: RunEvent) => void): () => void;

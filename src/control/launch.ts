@@ -60,16 +60,19 @@ export async function start(host: Host, request: StartRequest): Promise<ActorVie
 }
 
 export async function spawn(host: Host, request: SpawnRequest): Promise<{ name: string; runId: string }> {
-  const { input, name, restart, budget, mailboxLimit: mailLimit, node = "any" } = request;
+  const { input, name, restart, budget, mailboxLimit: mailLimit, node = "any", runId: id } = request;
   checkRequest(request);
-  if (node !== "any" && node !== host.node) {
+  if (node !== "any" && node !== host.placement.node) {
     throw new ChidoriError("NOT_FOUND", `There is no node named ${node}.`, "`chidori nodes` shows the nodes.");
   }
   const pinned = await pinCode(host, request.code);
   return host.store.write((tx) => {
+    const earlier = id === undefined ? undefined : tx.actor(id);
+    if (earlier?.name) return { name: earlier.name, runId: earlier.id };
     const supervisor = request.supervisor === undefined ? undefined : resolveTarget(tx, request.supervisor);
     const birth = {
       ...provision(host, tx, pinned, request),
+      id,
       kind: "agent",
       input,
       name,

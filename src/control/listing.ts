@@ -1,5 +1,5 @@
 import { ChidoriError } from "../errors.ts";
-import type { ActorKind, ActorRecord, ActorStatus } from "../protocol/actor.ts";
+import { type ActorKind, type ActorRecord, type ActorStatus, isSettled } from "../protocol/actor.ts";
 import type { Entry } from "../protocol/journal.ts";
 import type { Rack } from "../store/indexes.ts";
 import { AGENT_NAMES, type Reader } from "../store/reader.ts";
@@ -13,6 +13,9 @@ const STATUSES: ActorStatus[] = ["running", "waiting", "paused", "restarting", "
 
 export const holdsItsName = (store: Reader, { id, name, parent }: ActorRecord): boolean =>
   name === undefined || parent !== undefined || store.tables.names.get([AGENT_NAMES, name]) === id;
+
+export const liveAgents = (store: Reader): number =>
+  store.census().actors.reduce((sum, row) => sum + (row.kind === "agent" && !isSettled(row.status) ? row.count : 0), 0);
 
 /** The records that can be read: a damaged one must not hide the rest. */
 export function readable(store: Reader, ids: readonly string[]): ActorRecord[] {

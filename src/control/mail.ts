@@ -11,6 +11,8 @@ import type { Host } from "./host.ts";
 import { carryOn, changeTarget, resolveTarget } from "./targets.ts";
 import { waitFor } from "./waiting.ts";
 
+const ID_KEPT_MS = 86_400_000;
+
 function checkMessage({ name, payload, from }: Message): Message {
   if (name === "") throw new ChidoriError("INVALID", "A message needs a name.");
   checkNesting([payload, from], "The message");
@@ -21,18 +23,18 @@ function checkMessage({ name, payload, from }: Message): Message {
 const isResident = (actor: ActorRecord): boolean => actor.resident;
 
 export async function send(host: Host, request: SendRequest): Promise<Receipt> {
-  const { id, until } = request;
+  const { id, idKeptMs = ID_KEPT_MS, until } = request;
   const message = checkMessage(request);
   const { seq, woken } = await changeTarget(
     host,
     request.target,
     (tx, actor): { seq: number | undefined; woken?: ActorRecord } => {
       const addressee = actor.parent ? actor.id : (actor.name ?? actor.id);
-      const earlier = id === undefined ? undefined : tx.receipt(addressee, id);
+      const earlier = id === undefined ? undefined : tx.receipt(addressee, id, idKeptMs);
       if (earlier !== undefined) return { seq: earlier };
       const wakes = isListeningFor(actor, message.name) && isIdle(actor) && !tx.poked.has(actor.id);
       const seq = post(tx, actor, message);
-      if (seq !== undefined && id !== undefined) tx.putReceipt(addressee, id, seq);
+      if (seq !== undefined && id !== undefined) tx.putReceipt(addressee, id, idKeptMs, seq);
       if (wakes) carryOn(host, tx, actor, until ?? "accepted");
       return { seq, woken: wakes ? actor : undefined };
     },

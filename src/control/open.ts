@@ -5,6 +5,8 @@ import { socketPath } from "../actor/socket-path.ts";
 import type { Log, World } from "../actor/world.ts";
 import { storeCalls } from "../calls/index.ts";
 import { systemClock } from "../clock.ts";
+import type { ClusterOptions } from "../cluster/link.ts";
+import type { ClusterNode } from "../cluster/node.ts";
 import type { Compiler } from "../compiler/compiler.ts";
 import { createCompiler } from "../compiler/pinning.ts";
 import { seedFiles } from "../compiler/seed-files.ts";
@@ -39,6 +41,8 @@ export interface ServiceOptions {
   secrets?: Secrets;
   attends?: World["attends"];
   log?: Log;
+  /** For a daemon that is one of several, or with "leave" is to stop being one. */
+  cluster?: ClusterOptions | "leave";
 }
 
 export interface Service {
@@ -50,6 +54,8 @@ export interface Service {
   readonly parts: Host["parts"];
   /** Awaited by `close` after the last commit, while the store is still open. */
   readonly onDrained: Set<() => Promise<void>>;
+  /** Set in a cluster. */
+  readonly node: Pick<ClusterNode, "isLinked" | "lagMs"> | undefined;
   sandbox(): Sandbox;
   /** It takes work. */
   healthy(): boolean;
@@ -97,7 +103,6 @@ export async function openService(options: ServiceOptions): Promise<Service> {
     driver: options.role === "daemon" ? DAEMON : token,
     peers: await listenForPeers(socketPath(state, `${token}.sock`)),
     dir,
-    node: "local",
     files,
     defaults,
   });
@@ -111,16 +116,22 @@ export async function openService(options: ServiceOptions): Promise<Service> {
   const { runtime } = host;
   const tracing = await startTracing({ control: host.events, store, env, dir, warn: (text) => log("warn", text) });
   const onDrained: Service["onDrained"] = new Set();
+  let node: ClusterNode | undefined;
   let closing: Promise<void> | undefined;
   async function close(graceMs: number): Promise<void> {
+    node?.beginClosing(graceMs);
     await runtime.close(graceMs);
     await Promise.all([tracing?.close(), ...[...onDrained].map((flush) => flush())]);
     for (const end of host.waiters) end(shuttingDown());
+    await node?.close();
     await Promise.all([sandbox?.close(), effects.close(), compiler.close(), store.close()]);
   }
   if (options.role === "daemon") {
     try {
       await runtime.drivers.becomeDaemon();
+      if (options.cluster || store.isClustered) {
+        node = await (await import("../cluster/node.ts")).joinCluster(host, controlOf(host), options.cluster, env);
+      }
     } catch (error) {
       await close(0);
       throw error;
@@ -128,15 +139,16 @@ export async function openService(options: ServiceOptions): Promise<Service> {
     runtime.recover();
   }
   return {
-    control: controlOf(host),
+    control: node?.control ?? controlOf(host),
     host,
     store,
     compiler,
     secrets,
     parts: host.parts,
     onDrained,
+    node,
     sandbox: host.sandbox,
-    healthy: () => !closing && !store.fault,
+    healthy: () => !closing && !store.fault && (node?.isLinked ?? true),
     stuck: (runId) => waitUntilStuck(host, runId),
     betweenCommits: (action) => store.betweenCommits(action),
     close: (graceMs) => (closing ??= close(graceMs)),

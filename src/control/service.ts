@@ -10,10 +10,10 @@ import type { Settings } from "../protocol/settings.ts";
 import { hasStoreIn } from "../store/location.ts";
 import type { Control } from "./control.ts";
 import { gc } from "./gc.ts";
-import type { Host } from "./host.ts";
+import { ALONE, type Host } from "./host.ts";
 import { exportRun, importRun } from "./images.ts";
 import { spawn, start } from "./launch.ts";
-import { checkDrivers, journal, list } from "./listing.ts";
+import { checkDrivers, journal, list, liveAgents } from "./listing.ts";
 import { markRolledBack, restart, resume, stop } from "./lives.ts";
 import { ask, deadLetters, dropDeadLetter, redrive, send } from "./mail.ts";
 import { answer, budget } from "./questions.ts";
@@ -27,7 +27,6 @@ export interface HostOptions extends Omit<World, "events"> {
   driver: string;
   peers: Peers;
   dir: string;
-  node: string;
   files: Files | undefined;
   /** With no `workspaceRoot`, a run's workspace is its project root. */
   defaults: Pick<Settings, "model" | "pricing"> & { workspaceRoot?: string };
@@ -42,6 +41,7 @@ export function createHost({ driver, peers, defaults, ...options }: HostOptions)
   return {
     ...world,
     runtime: new Runtime(world, driver, peers),
+    placement: ALONE,
     parts: new Set(),
     waiters: new Set(),
     settingsFor(projectRoot, model = defaults.model, profile = undefined) {
@@ -109,6 +109,14 @@ export function controlOf(host: Host): Control {
         throw new ChidoriError("ALREADY_EXISTS", `${destination} holds a store already.`, "Name a new directory.");
       }
       await store.disk.backup(destination);
+    },
+    nodes: async () => [{ node: host.placement.node, status: "active", agents: liveAgents(store) }],
+    async drain() {
+      throw new ChidoriError(
+        "WRONG_STATE",
+        "This daemon is alone, so no other can take its agents.",
+        "Start daemons with --nats.",
+      );
     },
     subscribe: (runId, listener) => host.events.subscribe(runId, listener),
   };

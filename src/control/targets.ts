@@ -8,6 +8,12 @@ import type { Host } from "./host.ts";
 
 const BRANCH_ID = /^(.+)-(op[\d.]+-branch-\d+)$/;
 
+/** The part of a target that names its root. */
+export const rootPartOf = (target: string): string =>
+  /^(agent|session|memory):/.test(target)
+    ? target
+    : (BRANCH_ID.exec(target)?.[1] ?? (target.split("/", 1)[0] as string));
+
 export function findTarget(store: Reader, target: string): ActorRecord | undefined {
   if (target.startsWith("agent:")) return store.named(AGENT_NAMES, target.slice("agent:".length));
   if (target.startsWith("session:")) {

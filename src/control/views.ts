@@ -4,7 +4,11 @@ import type { ActorView } from "./control.ts";
 import type { Host } from "./host.ts";
 
 /** `newest` are the entries of the commit that `actor` is from, if the caller has them. */
-export function viewOf({ store, runtime: { drivers }, node }: Host, actor: ActorRecord, newest?: Entry[]): ActorView {
+export function viewOf(
+  { store, runtime: { drivers }, placement: { node } }: Host,
+  actor: ActorRecord,
+  newest?: Entry[],
+): ActorView {
   const { status, busy, dueAt, driver, resident } = actor;
   const hasWork = !isSettled(status) && (busy || dueAt !== undefined);
   const isDriven = hasWork && (driver === drivers.me.id || store.driver(driver) !== undefined);

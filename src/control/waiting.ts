@@ -10,7 +10,7 @@ import { viewOf } from "./views.ts";
 /** Another process's commits raise no events here. */
 const POLL_MS = 25;
 
-const REACHED: Record<Until | "join", (actor: ActorRecord) => boolean> = {
+export const REACHED: Record<Until | "join", (actor: ActorRecord) => boolean> = {
   accepted: () => true,
   rest: (actor) => isSettled(actor.status) || (isIdle(actor) && (actor.status === "paused" || !!signalWait(actor))),
   join: (actor) => isSettled(actor.status) || (isIdle(actor) && isPausedForAnswer(actor)),

@@ -21,6 +21,7 @@ export interface Table {
   scan(prefix: Key, scan?: Scan): Row[];
   put(key: Key, value: string): void;
   remove(key: Key): void;
+  clear(): void;
 }
 
 export const TABLES = [
@@ -46,15 +47,18 @@ export const TABLES = [
   "blobs",
   /** [namespace, key]: an entry of `chidori.memory`. */
   "memory",
-  /** [day, target, key]: sends that must not be delivered twice. */
+  /** [how long it is kept, period, target, key]: sends that must not be delivered twice. */
   "receipts",
+  /** [address, position]: what is on its way to another node. */
+  "outbox",
   /** [id]: a dead letter. */
   "deadLetters",
   /** ["status", kind, status] and ["uses", address]: counts of actors. ["total", what]: other counts. */
   "counters",
 ] as const;
 
-export type Tables = Record<(typeof TABLES)[number], Table>;
+export type TableName = (typeof TABLES)[number];
+export type Tables = Record<TableName, Table>;
 
 /** An ordered, transactional place to keep text: LMDB, or the simulator's memory. */
 export interface Disk {

@@ -15,6 +15,7 @@ function tableOf(database: Database<string>): Table {
     has: (key) => database.doesExist(key),
     put: (key, value) => database.putSync(key, value),
     remove: (key) => database.removeSync(key),
+    clear: () => database.clearSync(),
     scan(prefix: Key, { after, limit, reverse = false }: Scan = {}): Row[] {
       const [low, high] = prefix.length > 0 ? [prefix, [...prefix, LAST]] : [];
       const start = after ?? (reverse ? high : low);

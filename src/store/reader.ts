@@ -32,6 +32,9 @@ export interface Census {
 export const AGENT_NAMES = "agent";
 export const SESSION_NAMES = "session";
 
+/** Where a clustered store says which cluster and node it belongs to. */
+export const MEMBERSHIP = ["membership"];
+
 const parsed = <T>(text: string | undefined): T | undefined => (text === undefined ? undefined : JSON.parse(text));
 const values = <T>(rows: Row[]): T[] => rows.map((row) => JSON.parse(row.value));
 
@@ -46,6 +49,11 @@ export class Reader {
   constructor(tables: Tables, objects: Objects) {
     this.tables = tables;
     this.objects = objects;
+  }
+
+  /** The store is a node's of a cluster. */
+  get isClustered(): boolean {
+    return this.tables.meta.has(MEMBERSHIP);
   }
 
   actor(id: string): ActorRecord | undefined {

@@ -4,6 +4,7 @@ import type { Disk } from "./disk.ts";
 import { Objects } from "./objects.ts";
 import { Reader } from "./reader.ts";
 import { Tx } from "./tx.ts";
+import { noteUnshipped, type Replica, WriteLog } from "./write-log.ts";
 
 export const STORE_VERSION = 1;
 
@@ -38,9 +39,12 @@ interface Write {
 export class Store extends Reader {
   readonly disk: Disk;
   hooks: CommitHooks | undefined;
+  /** Set in a cluster's node. */
+  replica: Replica | undefined;
   onCommit: ((stats: CommitStats) => void) | undefined;
   /** Why the last commit failed, until one succeeds. */
   fault: ChidoriError | undefined;
+  readonly #writeLog: WriteLog;
   readonly #clock: Clock;
   readonly #randomId: () => string;
   readonly #queue: Write[] = [];
@@ -50,7 +54,9 @@ export class Store extends Reader {
   #loop: Promise<void> | undefined;
 
   constructor(disk: Disk, clock: Clock, randomId: () => string) {
-    super(disk.tables, new Objects(disk.tables.objects));
+    const writeLog = new WriteLog(disk.tables);
+    super(writeLog.tables, new Objects(writeLog.tables.objects));
+    this.#writeLog = writeLog;
     this.disk = disk;
     this.#clock = clock;
     this.#randomId = randomId;
@@ -119,6 +125,7 @@ export class Store extends Reader {
     const startedMs = performance.now();
     let batch: Write[] | undefined;
     let tx: Tx | undefined;
+    const { replica } = this;
     try {
       await this.disk.commit(() => {
         // Taken only now, so that all that arrived while the lock was awaited is in this commit.
@@ -127,15 +134,24 @@ export class Store extends Reader {
           throw new Error("the disk is full");
         }
         tx = new Tx(this.tables, this.objects, this.#clock.now(), this.#randomId);
+        this.#writeLog.begin(tx.isClustered);
         if (!this.#versioned) tx.setMeta(["version"], STORE_VERSION);
         for (const write of batch) apply(write, tx);
         this.hooks?.complete(tx);
         tx.finish();
+        const written = this.#writeLog.end();
+        if (written && replica) replica.prepare(written);
+        else if (written) noteUnshipped(this.disk.tables, this.#randomId(), written);
       });
+      await replica?.ship();
     } catch (cause) {
       const remedy = "Nothing acknowledged is lost; make room or mend the disk, and try again.";
-      this.fault = new ChidoriError("UNAVAILABLE", `Cannot write to the store: ${messageOf(cause)}.`, remedy);
-      this.fault.cause = cause;
+      this.fault =
+        cause instanceof ChidoriError && cause.retryable
+          ? cause
+          : Object.assign(new ChidoriError("UNAVAILABLE", `Cannot write to the store: ${messageOf(cause)}.`, remedy), {
+              cause,
+            });
       for (const write of batch ?? this.#takeBatch()) write.reject(this.fault);
       this.hooks?.failed(this.fault);
       return;

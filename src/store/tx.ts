@@ -2,12 +2,13 @@ import { timeOrderedId } from "../ids.ts";
 import type { ActorRecord, DeadLetter, Message } from "../protocol/actor.ts";
 import type { Entry } from "../protocol/journal.ts";
 import type { Json } from "../protocol/json.ts";
+import type { Envelope, Parcel, Stamp } from "../protocol/parcel.ts";
 import { encodeChunk, releaseBlobs } from "./chunks.ts";
 import type { Key, Tables } from "./disk.ts";
 import { type Indexed, Indexer, indexedOf } from "./indexes.ts";
 import { keyPart } from "./keys.ts";
 import type { Objects } from "./objects.ts";
-import { type Mail, Reader } from "./reader.ts";
+import { type Mail, MEMBERSHIP, Reader } from "./reader.ts";
 
 /** What one transaction did to one actor. */
 export interface Change {
@@ -18,8 +19,8 @@ export interface Change {
   removed?: true;
 }
 
-const DAY_MS = 86_400_000;
-const RECEIPTS_PURGED_AT_ONCE = 2;
+/** Old receipts are removed twice as fast as new ones come. */
+const RECEIPTS_PER_PURGE = 64;
 
 /**
  * One transaction. A record is read once, changed in place after `edit`, and written once at the end, however many
@@ -32,12 +33,15 @@ export class Tx extends Reader {
   readonly poked = new Set<string>();
   /** Answers to asks from clients of the control service, to be passed on after the commit. */
   readonly replies: { driver: string; key: string; outcome: { value?: Json; error?: string } }[] = [];
+  /** The addresses for which the outbox has something new. */
+  readonly abroad = new Set<string>();
   /** Runs once the transaction is on disk. */
   readonly afterCommit: (() => void)[] = [];
   readonly randomId: () => string;
   readonly #read = new Map<string, ActorRecord | undefined>();
   readonly #born = new Map<string, string[]>();
   readonly #indexer: Indexer;
+  #receipts = 0;
 
   constructor(tables: Tables, objects: Objects, now: number, randomId: () => string) {
     super(tables, objects);
@@ -130,22 +134,24 @@ export class Tx extends Reader {
     else this.tables.names.put([scope, keyPart(name)], id);
   }
 
-  /** The mailbox position of an earlier send with this key. Keys are kept for at least a day. */
-  receipt(target: string, key: string): number | undefined {
-    const today = Math.floor(this.now / DAY_MS);
+  /** The mailbox position of an earlier send with this key. Keys are kept for between one and two times `keptMs`. */
+  receipt(target: string, key: string, keptMs: number): number | undefined {
+    const period = Math.floor(this.now / keptMs);
     const { receipts } = this.tables;
     const parts = [keyPart(target), keyPart(key)];
-    const seq = receipts.get([today, ...parts]) ?? receipts.get([today - 1, ...parts]);
+    const seq = receipts.get([keptMs, period, ...parts]) ?? receipts.get([keptMs, period - 1, ...parts]);
     return seq === undefined ? undefined : Number(seq);
   }
 
-  putReceipt(target: string, key: string, seq: number): void {
-    const today = Math.floor(this.now / DAY_MS);
+  putReceipt(target: string, key: string, keptMs: number, seq: number): void {
+    const period = Math.floor(this.now / keptMs);
     const { receipts } = this.tables;
-    receipts.put([today, keyPart(target), keyPart(key)], String(seq));
-    for (const old of receipts.scan([], { limit: RECEIPTS_PURGED_AT_ONCE })) {
-      if (Number(old.key[0]) < today - 1) receipts.remove(old.key);
-    }
+    receipts.put([keptMs, period, keyPart(target), keyPart(key)], String(seq));
+    if (this.#receipts++ % RECEIPTS_PER_PURGE > 0) return;
+    const [oldest] = receipts.scan([keptMs], { limit: 1 });
+    const stale = Number(oldest?.key[1]);
+    if (stale >= period - 1) return;
+    for (const old of receipts.scan([keptMs, stale], { limit: 2 * RECEIPTS_PER_PURGE })) receipts.remove(old.key);
   }
 
   setMemory(namespace: string, key: string, value: Json | undefined): void {
@@ -162,6 +168,16 @@ export class Tx extends Reader {
   removeDeadLetter(letter: DeadLetter): void {
     this.tables.deadLetters.remove([letter.id]);
     this.#indexer.count("total deadLetters", -1);
+  }
+
+  /** Queues a parcel for whichever node has `address`. Parcels for one address arrive in order. */
+  sendAbroad(address: string, parcel: Parcel, stamp?: Stamp): void {
+    const position = (this.meta<number>(["outbox"]) ?? 0) + 1;
+    const { life } = this.meta<{ life: string }>(MEMBERSHIP) as { life: string };
+    const envelope: Envelope = { address, parcel, ...(stamp ?? { origin: life, seq: position }) };
+    this.setMeta(["outbox"], position);
+    this.tables.outbox.put([keyPart(address), position], JSON.stringify(envelope));
+    this.abroad.add(address);
   }
 
   setMeta(key: Key, value: unknown): void {

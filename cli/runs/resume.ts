@@ -1,12 +1,12 @@
 import { ChidoriError } from "../../src/errors.ts";
 import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
-import type { Entry } from "../../src/protocol/journal.ts";
+import type { End, Entry } from "../../src/protocol/journal.ts";
 import type { Pinned } from "../../src/protocol/program.ts";
-import { beginOf, programOf, rootOf, settingsOf } from "../../src/records/image.ts";
+import { beginOf, endOf, programOf, rootOf, settingsOf } from "../../src/records/image.ts";
 import { Recorder, RunRecorder } from "../../src/records/recorder.ts";
 import { journalUntil, unfinishedSpawn } from "../../src/replay/cut.ts";
-import { dryReplay } from "../../src/replay/dry-replay.ts";
-import { changedSources } from "../../src/replay/source-changes.ts";
+import { dryReplay, sameOutcome } from "../../src/replay/dry-replay.ts";
+import { changedFiles, changedModules, changedSources, sourceChanged } from "../../src/replay/source-changes.ts";
 import { replayRequest } from "../../src/replay/verify.ts";
 import { say } from "../support/output.ts";
 import { EXIT } from "../support/program.ts";
@@ -36,7 +36,7 @@ export async function resume(first: string, second: string | undefined, given: R
   const flags = { ...given, file, model: given.model ?? (process.env.CHIDORI_MODEL || undefined) };
 
   await withRecordedRun(runId, flags, async (foreground, run) => {
-    const edited = await editedCode(foreground, run.image, flags);
+    const edited = await editedCode(foreground, run, flags);
     const { id, view, replayed, live } = await (flags.untilSeq === undefined
       ? carryOn(foreground, run, edited, flags)
       : fork(foreground, run.image, edited, flags));
@@ -45,19 +45,28 @@ export async function resume(first: string, second: string | undefined, given: R
   });
 }
 
-/** The file's present code, if it differs from the run's. */
-async function editedCode({ service }: Foreground, image: RunImage, flags: ResumeFlags): Promise<Pinned | undefined> {
+/** The file's present code, if the run is to move to it. */
+async function editedCode(
+  { service }: Foreground,
+  { image, from }: RecordedRun,
+  flags: ResumeFlags,
+): Promise<Pinned | undefined> {
   if (flags.file === undefined) return undefined;
   const { record } = rootOf(image);
+  const recorded = programOf(image, record.program);
   const pinned = await service.compiler.pin(flags.file, process.cwd());
-  const changed = changedSources(programOf(image, record.program), pinned.program);
-  if (changed.length === 0) return undefined;
-  if (flags.allowSourceChange) return pinned;
-  throw new ChidoriError(
-    "WRONG_STATE",
-    `The source has changed since the run was recorded: ${changed.join(", ")}.`,
-    `Pass --allow-source-change to use it, or keep the stored code with: chidori resume ${record.id}`,
-  );
+  const changed = changedSources(recorded, pinned.program);
+  if (changed.length > 0 && !flags.allowSourceChange) {
+    throw new ChidoriError(
+      "WRONG_STATE",
+      sourceChanged(changed),
+      `Pass --allow-source-change to use it, or keep the stored code with: chidori resume ${record.id}`,
+    );
+  }
+  const rebuilt = changedModules(recorded, pinned.program).length > 0;
+  if (flags.allowSourceChange) return rebuilt || changedFiles(recorded, pinned.program).length > 0 ? pinned : undefined;
+  // Nothing shows that a directory's bundles were built from the sources that it lists, so the named file wins.
+  return rebuilt && from !== "store" ? pinned : undefined;
 }
 
 async function carryOn(foreground: Foreground, run: RecordedRun, edited: Pinned | undefined, flags: ResumeFlags) {
@@ -65,12 +74,13 @@ async function carryOn(foreground: Foreground, run: RecordedRun, edited: Pinned 
   const { record, entries } = rootOf(run.image);
   const target = record.id;
   // A finished run is not driven again, and a directory may have been edited, so these are checked here.
-  if (!edited && (record.status === "completed" || run.from !== "store"))
-    await requireReplay(foreground, run.image, entries);
+  const check = !edited && (record.status === "completed" || run.from !== "store");
+  const end = check ? await requireReplay(foreground, run.image, entries) : undefined;
+  const drifted = run.from === "edited" || (run.from === "directory" && !sameOutcome(end ?? {}, endOf(entries) ?? {}));
   await run.adopt();
   if (edited) await control.upgrade({ target, code: edited });
 
-  const reopen = isSettled(record.status) && !flags.retryFailed && (edited !== undefined || run.from === "edited");
+  const reopen = isSettled(record.status) && !flags.retryFailed && (edited !== undefined || drifted);
   const image = edited || run.from !== "store" ? await control.export({ target }) : run.image;
   const progress = new Progress(flags, { image });
   const view = await drive(foreground, {
@@ -115,10 +125,11 @@ async function requireReplay(
   image: RunImage,
   entries: Entry[],
   pinned?: Pinned,
-): Promise<void> {
+): Promise<End | undefined> {
   const request = replayRequest(image, { ...rootOf(image), entries }, replayerOf(service.sandbox(), pinned));
-  const { difference } = await dryReplay(request);
+  const { difference, end } = await dryReplay(request);
   if (difference && "at_seq" in difference) throw new ChidoriError("REPLAY_DIVERGED", difference.message);
+  return end;
 }
 
 const countCalls = (image: RunImage): number => new RunRecorder(image).count();

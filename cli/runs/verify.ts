@@ -6,7 +6,7 @@ import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
 import { programOf, rootOf } from "../../src/records/image.ts";
 import { recordsOf } from "../../src/records/recorder.ts";
 import type { Difference, DryReplay } from "../../src/replay/dry-replay.ts";
-import { changedSources } from "../../src/replay/source-changes.ts";
+import { changedSources, sourceChanged } from "../../src/replay/source-changes.ts";
 import { verifyRun } from "../../src/replay/verify.ts";
 import { createSandbox } from "../../src/sandbox/pool.ts";
 import { oneLine, print, printJson } from "../support/output.ts";
@@ -101,10 +101,8 @@ async function replay(file: string | undefined, { image, hasOutput }: Recording)
   try {
     const pinned = file === undefined ? undefined : await compile(file);
     const changed = pinned ? changedSources(programOf(image, program), pinned.program) : [];
-    if (changed.length > 0) {
-      const message = `The source has changed since the run was recorded: ${changed.join(", ")}.`;
-      return { calls: 0, difference: { kind: "source_changed", message } };
-    }
+    if (changed.length > 0)
+      return { calls: 0, difference: { kind: "source_changed", message: sourceChanged(changed) } };
     if (!isSettled(status)) {
       throw new ChidoriError(
         "WRONG_STATE",

@@ -124,7 +124,7 @@ function compareEnds(
 }
 
 /** Error texts hold stack frames, which move when a file is saved another way, so only the first line counts. */
-function sameOutcome(a: Outcome, b: Outcome): boolean {
+export function sameOutcome(a: Outcome, b: Outcome): boolean {
   const [errorA, errorB] = [a, b].map(({ error }) => error?.split("\n", 1)[0]);
   return errorA === errorB && isDeepStrictEqual(a.value ?? null, b.value ?? null);
 }

@@ -4,16 +4,13 @@ import { resultOf } from "../records/record.ts";
 import { Recorder } from "../records/recorder.ts";
 import { journalUntil, unfinishedSpawn } from "./cut.ts";
 import { type DryReplayRequest, dryReplay } from "./dry-replay.ts";
-import { changedFiles, isCode } from "./source-changes.ts";
+import { changedFiles, changedModules, isCode } from "./source-changes.ts";
 
 /** The calls whose recorded outcome came from a file that `after` has changed, and that replay does not run again. */
 export function staleFunctions(before: Program, after: Program): string[] {
-  const others = Object.entries(after.modules).filter(([ref]) => ref !== after.entry);
-  const wasOtherwise = ([ref, { bundle }]: (typeof others)[number]) =>
-    before.modules[ref as Program["entry"]]?.bundle !== bundle;
   return [
     ...(changedFiles(before, after).every(isCode) ? [] : ["template"]),
-    ...(others.some(wasOtherwise) ? ["spawn_actor", "branch"] : []),
+    ...(changedModules(before, after).some((ref) => ref !== after.entry) ? ["spawn_actor", "branch"] : []),
   ];
 }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { ZodType } from "zod";
 import { ChidoriError } from "../errors.ts";
 import type { Json } from "../protocol/json.ts";
+import { checkNesting } from "../protocol/limits.ts";
 import type { FileName } from "./layout.ts";
 import type { RunFiles } from "./write.ts";
 
@@ -17,9 +18,11 @@ export function check<T>(schema: ZodType<T>, value: Json, refuse: Refuse): T {
 
 export function parse(text: string, refuse: Refuse): Json {
   try {
-    return JSON.parse(text);
-  } catch {
-    throw refuse("is not valid JSON");
+    const value = JSON.parse(text);
+    checkNesting(value, "It");
+    return value;
+  } catch (error) {
+    throw refuse(error instanceof SyntaxError ? "is not valid JSON" : "is nested too deeply");
   }
 }
 

@@ -30,6 +30,7 @@ test("any journal comes back from a run directory entry for entry", () => {
 test("a newer format, a missing file and a damaged line are each named", () => {
   const read = (change) => () => parseRunFiles({ ...files, ...change }, "run");
   expect(read({ "run.json": '{"version":2}' })).toThrow(/run has format 2.*upgrade/);
+  expect(read({ "input.json": "[".repeat(1e4) + "]".repeat(1e4) })).toThrow("run/input.json is nested too deeply.");
   expect(read({ "journal.jsonl": undefined })).toThrow("run/journal.jsonl is missing.");
   expect(read({ "records.jsonl": `\n${files["records.jsonl"]}{"seq":` })).toThrow(
     "run/records.jsonl line 4 is not valid JSON.",

@@ -52,7 +52,7 @@ test("an archive carries an unfinished run to an empty project, with its actors,
   });
 });
 
-test("a directory whose last records were removed resumes from those that are left", async () => {
+test("a directory whose records were removed or edited resumes from them as they are", async () => {
   const provider = await anthropicServer(({ text, index }) => `${text}${index}`);
   const home = project(
     { "agent.ts": agent(`return [await chidori.prompt("a"), await chidori.prompt("b")];`) },
@@ -62,6 +62,14 @@ test("a directory whose last records were removed resumes from those that are le
   const copy = copyOf(home, runId, {}, provider.env);
   writeRecords(copy, runId, recordsIn(copy, runId).slice(0, 1));
   expect(await copy.json(["resume", runId])).toEqual(["a0", "b2"]);
+
+  const edited = copyOf(home, runId);
+  writeRecords(
+    edited,
+    runId,
+    recordsIn(edited, runId).map((one) => ({ ...one, result: "edited" })),
+  );
+  expect(await edited.json(["resume", runId])).toEqual(["edited", "edited"]);
 });
 
 test("a run directory cannot widen the policy or choose the workspace", async () => {
@@ -130,4 +138,34 @@ test("a run directory lies beside the agent file, while the nearest store above 
   expect(await home.json(["resume", "team/wait.ts", runId])).toBe(2);
   expect(home.read(`team/${runPath(runId, "output.json")}`)).toBe("2\n");
   expect((await home.cli(["trace", runId])).stdout).toContain("Status: completed");
+});
+
+test("the named file is what runs, whatever bundle a directory brings with the same sources", async () => {
+  const files = { "agent.ts": agent(`await chidori.signal("go"); return "from the file";`) };
+  const home = project(files);
+  const { runId } = await record(home);
+  await home.cli(["signal", runId, "go"]);
+  await home.json(["checkpoint", "export", runId, "-o", "run.tgz"]);
+  const copy = project(files);
+  await copy.json(["checkpoint", "import", home.path("run.tgz")]);
+
+  const code = jsonLines(copy.read(runPath(runId, "code.jsonl")));
+  const addVariant = (object, from, to) => {
+    const text = object.text.replace(from, to);
+    code.push({ address: hashOf(text), text });
+    return [object.address, hashOf(text)];
+  };
+  const bundle = addVariant(
+    code.find(({ text }) => text.startsWith('{"code"')),
+    "from the file",
+    "swapped",
+  );
+  const program = addVariant(
+    code.find(({ text }) => text.startsWith('{"root"')),
+    ...bundle,
+  );
+  copy.write(runPath(runId, "code.jsonl"), code.map((line) => JSON.stringify(line)).join("\n"));
+  copy.write(runPath(runId, "run.json"), copy.read(runPath(runId, "run.json")).replace(...program));
+  expect(await copyOf(copy, runId).json(["resume", runId])).toBe("swapped");
+  expect(await copy.json(["resume", "agent.ts", runId])).toBe("from the file");
 });

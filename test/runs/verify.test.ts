@@ -124,3 +124,32 @@ test("an exported fixture verifies from where it was put, and an unfinished run 
   rmSync(home.path(".chidori"), { recursive: true });
   expect((await home.cli(["verify", "agent.ts", done.runId, "--runs-dir", "fixtures"])).stdout).toMatch(/^verified:/);
 });
+
+test("records stripped of their replay strings still verify, through timers, tool files and sub-agents", async () => {
+  const files = {
+    "agent.ts": agent(`const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+      await sleep(5);
+      const both = await Promise.all([chidori.prompt("a"), chidori.prompt("b")]);
+      await sleep(5);
+      await sleep(5);
+      const doubled = await chidori.tool("double", { n: 2 });
+      return [both, doubled, await chidori.callAgent("shout.ts", { reply: "x" })];`),
+    "shout.ts": FILES["shout.ts"],
+    "tools/double.ts": `export const tool = { name: "double", description: "", parameters: { type: "object" } };
+      export const run = ({ n }) => n * 2;`,
+  };
+  const home = project(files, { CHIDORI_TEST_LLM_RESPONSE: "hi" });
+  const { runId, output } = await record(home, ["--trusted"]);
+  const records = recordsIn(home, runId);
+  expect(records.map((one) => [one.function, one.result]).slice(2, 4)).toEqual([
+    ["tool", 4],
+    ["call_agent", "X"],
+  ]);
+  const copy = copyOf(home, runId, files);
+  writeRecords(
+    copy,
+    runId,
+    records.map(({ replay: _, ...one }) => one),
+  );
+  expect(await copy.json(["resume", "agent.ts", runId, "--ci"])).toMatchObject({ status: "match", output });
+});

@@ -82,7 +82,8 @@ test("a stream stays open across signal waits, for every follower, until it is c
   }
   await expect.poll(() => first.named("paused").at(-1).pending_seq).toBe(3);
   expect((await api.post("/sessions/s/cancel")).body.active).toBe(true);
-  expect(labels(await first.ended)).toEqual(["paused", 1, "paused", 2, "paused", "done"]);
+  // The short wait may be over before the run is ever idle.
+  expect(labels(await first.ended).join(" ")).toMatch(/^paused 1 (paused )?2 paused done$/);
   expect(first.named("done")).toEqual([{ id: "s", status: "cancelled", error: "session cancelled" }]);
   expect(await second.ended).toEqual(first.frames);
 
@@ -142,12 +143,12 @@ test("a streamed run outlives kill -9, and its event ids still hold", async () =
 
 test("a client that stalls or vanishes holds nothing up, and the stalled one still gets every call", async () => {
   const calls = 200;
-  const source = `for (let n = 0; n < ${calls}; n++) await chidori.memory.set("k", n + "x".repeat(100_000)); return "end";`;
+  const source = `for (let n = 0; n < ${calls}; n++) await chidori.mark("x".repeat(100_000));`;
   const api = await serve({ "agent.ts": agent(`await chidori.signal("go"); ${source}`) });
   const stalled = await api.open("POST", "/sessions/stream", { input: {}, session_id: "s" });
   (await api.attach("s")).drop();
   await api.post("/sessions/s/signal", { name: "go" });
-  await expect.poll(async () => (await api.view("s")).output).toBe("end");
+  await expect.poll(async () => (await api.get("/sessions")).body.sessions[0].status).toBe("completed");
 
   const frames = await listen(stalled).ended;
   const expected = Array.from({ length: calls + 1 }, (_, index) => index + 1);

@@ -70,7 +70,9 @@ export class Feed {
       this.#add(type, data);
     } else if (event.type === "commit") {
       this.#addCalls(event);
-      if (event.actor.id === this.runId) this.#followStatus(event.actor);
+      const { actor, position, entries } = event;
+      // A commit that begins the journal afresh comes as several events, and the status is that after the last.
+      if (actor.id === this.runId && position + entries.length === actor.entries) this.#followStatus(actor);
     }
   }
 

@@ -15,4 +15,6 @@ program.commandsGroup("Project:");
 registerProjectCommands(program);
 registerControlCommands(program);
 
+program.commandsGroup("Help:").helpCommand("help [command]", "show the help of a command");
+
 await runProgram(program);

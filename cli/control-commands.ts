@@ -25,24 +25,25 @@ const timeout = (description: string) => new Option("--timeout-ms <ms>", descrip
 const questionId = () => new Option("--id <question>", "which of several questions; `chidori runs` lists them");
 
 export function registerControlCommands(program: Command): void {
-  registerAgentCommands(command(program, "agents", "Spawn, message and manage detached agents", "chidori agents list"));
+  program.commandsGroup("With a daemon (chidorid):");
+  registerAgentCommands(command(program, "agents", "spawn, message and manage detached agents", "chidori agents list"));
 
-  remote(program, "tree [target]", "Draw the supervision tree", "chidori tree --watch")
+  remote(program, "tree [target]", "draw the supervision tree", "chidori tree --watch")
     .option("-w, --watch", "draw it again whenever it changes")
     .option("--limit <count>", "the most children to list for each node", wholeNumber)
     .action(lazy(() => import("./control/tree.ts"), "tree"));
 
-  remote(program, "runs", "List runs and agents, with what each is waiting on", "chidori runs --status paused")
+  remote(program, "runs", "list runs and agents, with what each is waiting on", "chidori runs --status paused")
     .addOption(choice("--status <status>", "only these", RUN_STATUSES))
     .option("-n, --limit <count>", "only the newest (default: 100 in a table, all in JSON)", wholeNumber)
     .action(lazy(() => import("./control/runs.ts"), "runs"));
 
   const steer = () => import("./control/steer.ts");
-  remote(program, "answer <target> <text>", "Answer a run's question", 'chidori answer triage "ship it"')
+  remote(program, "answer <target> <text>", "answer a run's question", 'chidori answer triage "ship it"')
     .addOption(questionId())
     .addHelpText("after", TARGET)
     .action(lazy(steer, "answer"));
-  remote(program, "approve <target>", "Allow a call that is waiting for approval", "chidori approve triage")
+  remote(program, "approve <target>", "allow a call that is waiting for approval", "chidori approve triage")
     .option("--deny", "refuse it instead")
     .addOption(questionId())
     .addHelpText("after", TARGET)
@@ -50,30 +51,30 @@ export function registerControlCommands(program: Command): void {
   remote(
     program,
     "signal <target> <name> [payload]",
-    "Send a run a signal",
+    "send a run a signal",
     `chidori signal triage review '{"ok":true}'`,
   )
     .addHelpText("after", TARGET + PAYLOAD)
     .action(lazy(steer, "signal"));
-  remote(program, "cancel <target>", "Abort a run and its descendants", "chidori cancel triage/actor-2")
+  remote(program, "cancel <target>", "abort a run and its descendants", "chidori cancel triage/actor-2")
     .option("--reason <text>", "stored as the run's error")
     .addHelpText("after", TARGET)
     .action(lazy(steer, "cancel"));
-  remote(program, "budget <target>", "Show or change what a run may spend", "chidori budget triage --usd 5")
+  remote(program, "budget <target>", "show or change what a run may spend", "chidori budget triage --usd 5")
     .option("--usd <usd>", "the new limit in dollars", amount)
     .option("--tokens <count>", "the new limit in tokens", wholeNumber)
     .addHelpText("after", TARGET)
     .action(lazy(steer, "budget"));
 
   registerDeadLetterCommands(
-    command(program, "dead-letters", "Inspect and retry messages that crashed an agent", "chidori dead-letters list"),
+    command(program, "dead-letters", "inspect and retry messages that crashed an agent", "chidori dead-letters list"),
   );
 
   const store = () => import("./control/store.ts");
-  remote(program, "backup <path>", "Copy the live store to a new directory", "chidori backup /backups/monday").action(
+  remote(program, "backup <path>", "copy the live store to a new directory", "chidori backup /backups/monday").action(
     lazy(store, "backup"),
   );
-  remote(program, "gc", "Remove finished runs from the store", "chidori gc --older-than 30d")
+  remote(program, "gc", "remove finished runs from the store", "chidori gc --older-than 30d")
     .requiredOption("--older-than <duration>", "only those that finished longer ago than this", durationMs)
     .action(lazy(store, "gc"));
 }
@@ -86,7 +87,7 @@ function registerAgentCommands(agents: Command): void {
   const spawn = remote(
     agents,
     "spawn <file>",
-    "Start an agent",
+    "start an agent",
     "chidori agents spawn triage.ts --name triage -i team=support",
   )
     .option("--name <name>", "its name, unique among live agents")
@@ -105,7 +106,7 @@ function registerAgentCommands(agents: Command): void {
   remote(
     agents,
     "send <name> <signal> [payload]",
-    "Put a message in an agent's mailbox",
+    "put a message in an agent's mailbox",
     `chidori agents send triage email '{"subject":"hi"}'`,
     "chidori agents send triage email --stdin < emails.jsonl",
   )
@@ -116,36 +117,36 @@ function registerAgentCommands(agents: Command): void {
   remote(
     agents,
     "ask <name> <signal> [payload]",
-    "Send a message and print the reply",
+    "send a message and print the reply",
     "chidori agents ask triage count",
   )
     .addOption(timeout("how long to wait (default: 30000)"))
     .addHelpText("after", PAYLOAD)
     .action(lazy(mail, "ask"));
 
-  remote(agents, "list", "List agents, newest first", "chidori agents list --status failed")
+  remote(agents, "list", "list agents, newest first", "chidori agents list --status failed")
     .addOption(choice("--status <status>", "only these", AGENT_STATUSES))
     .action(lazy(state, "list"));
-  remote(agents, "status <name>", "Show an agent's state", "chidori agents status triage --json").action(
+  remote(agents, "status <name>", "show an agent's state", "chidori agents status triage --json").action(
     lazy(state, "status"),
   );
-  remote(agents, "logs <name>", "Print an agent's log", "chidori agents logs triage -f")
+  remote(agents, "logs <name>", "print an agent's log", "chidori agents logs triage -f")
     .option("-f, --follow", "go on until the agent ends")
     .action(lazy(() => import("./control/agent-logs.ts"), "logs"));
-  remote(agents, "join <name>", "Wait until an agent ends or pauses", "chidori agents join report --timeout-ms 60000")
+  remote(agents, "join <name>", "wait until an agent ends or pauses", "chidori agents join report --timeout-ms 60000")
     .addOption(timeout("then show it as it is"))
     .action(lazy(state, "join"));
-  remote(agents, "stop <name>", "Stop an agent, letting its calls in flight finish", "chidori agents stop triage")
+  remote(agents, "stop <name>", "stop an agent, letting its calls in flight finish", "chidori agents stop triage")
     .addOption(timeout("abort them after this long (default: 60000)"))
     .action(lazy(state, "stop"));
-  remote(agents, "restart <name>", "Revive a failed or stopped agent", "chidori agents restart triage --skip-message")
+  remote(agents, "restart <name>", "revive a failed or stopped agent", "chidori agents restart triage --skip-message")
     .option("--clean", "start again from its input")
     .option("--skip-message", "make a dead letter of the message that it died on")
     .action(lazy(state, "restart"));
   remote(
     agents,
     "upgrade <name> <file>",
-    "Move an agent to new code that replays its journal",
+    "move an agent to new code that replays its journal",
     "chidori agents upgrade triage triage.ts --dry-run",
   )
     .option("--dry-run", "only check")
@@ -158,11 +159,11 @@ function registerDeadLetterCommands(letters: Command): void {
   remote(
     letters,
     "list [name]",
-    "List dead letters, of one agent or of all",
+    "list dead letters, of one agent or of all",
     "chidori dead-letters list triage",
   ).action(lazy(load, "list"));
-  remote(letters, "redrive <id>", "Put one back in its agent's mailbox", "chidori dead-letters redrive <id>").action(
+  remote(letters, "redrive <id>", "put a dead letter back in its mailbox", "chidori dead-letters redrive <id>").action(
     lazy(load, "redrive"),
   );
-  remote(letters, "drop <id>", "Delete one", "chidori dead-letters drop <id>").action(lazy(load, "drop"));
+  remote(letters, "drop <id>", "delete a dead letter", "chidori dead-letters drop <id>").action(lazy(load, "drop"));
 }

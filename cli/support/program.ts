@@ -13,7 +13,11 @@ export function createProgram(name: string, description: string): Command {
     .helpOption("-h, --help", "show this help")
     .enablePositionalOptions()
     .exitOverride()
-    .configureHelp({ styleTitle: (title) => paint("bold", title), styleSubcommandText: (name) => paint("cyan", name) })
+    .configureHelp({
+      subcommandTerm: (sub) => `${sub.name()} ${sub.usage()}`.replace(" [options]", ""),
+      styleTitle: (title) => paint("bold", title),
+      styleSubcommandText: (name) => paint("cyan", name),
+    })
     .configureOutput({
       outputError: (text) =>
         printError(

@@ -9,7 +9,6 @@ import type { TreeNode } from "../control/control.ts";
 import { resolvePolicy } from "../effects/policy.ts";
 import { Secrets } from "../effects/secrets.ts";
 import { loadManifest } from "../manifest/load.ts";
-import type { RunDirectories } from "../rundir/keep.ts";
 import { createSandbox } from "../sandbox/pool.ts";
 import { stateDir } from "../store/location.ts";
 import type { Log } from "../telemetry/log.ts";
@@ -85,18 +84,14 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const app = new App(readManifest, secrets, log);
   app.declareSecrets(manifest);
   const service = await openService({ dir, role: "daemon", env, policy, model: options.model, sandbox, secrets, log });
-  let keeper: RunDirectories | undefined;
-  const closeService = async () => {
-    await keeper?.close();
-    await service.close(graceMs);
-  };
-  teardown.defer(closeService);
+  teardown.defer(() => service.close(graceMs));
   const { control } = service;
   control.subscribe(undefined, logRuns(log, verbose));
   const metrics = startMetrics(service);
   if (options.runDirectories) {
     const { keepRunDirectories } = await import("../rundir/keep.ts");
-    keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
+    const keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
+    service.onDrained.add(() => keeper.close());
   }
 
   const [{ GrpcApi }, { createHttpApi }] = await Promise.all([
@@ -133,7 +128,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
     await app.close();
     // The listeners outlast the service by a moment, to pass on its last answers.
     const patienceMs = graceMs + LAST_ANSWERS_MS;
-    await Promise.all([http.close(patienceMs), grpc.close(patienceMs), closeService()]);
+    await Promise.all([http.close(patienceMs), grpc.close(patienceMs), service.close(graceMs)]);
   });
 
   const url = await http.listen();

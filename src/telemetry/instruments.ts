@@ -81,12 +81,12 @@ export function createInstruments(service: Service) {
     backlog.saw(actor);
     if (was === undefined) started.inc({ kind });
     if (status !== was && isSettled(status)) finished.inc({ kind, outcome: status });
+    if (event.restarted) restarts.inc({ kind });
     let made = 0;
     for (const entry of entries) {
       // What is older than its run was copied from another, to be replayed.
       if (entry.at < actor.createdAt) continue;
       if (entry.is === "call") made++;
-      else if (entry.is === "note" && entry.text.startsWith("restarted")) restarts.inc({ kind });
       else if (entry.is === "end" && entry.error !== undefined) crashes.inc({ kind });
       else if (entry.is === "settle") {
         if (entry.error !== undefined) callErrors.inc();

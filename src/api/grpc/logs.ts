@@ -13,6 +13,16 @@ export async function* logLines(control: Control, target: string, follow: boolea
   const { id, root, status } = await control.get({ target });
   const feed = follow && !isSettled(status) ? feedOf(control, root, signal) : [];
   const cursor = new Cursor();
+  let latestMs = 0;
+
+  function* linesOf(entries: Entry[]): Iterable<LogLine[]> {
+    const lines = entries.flatMap((entry) => {
+      // An entry has the program's time, which a restart winds back.
+      latestMs = Math.max(latestMs, entry.at);
+      return lineOf(entry, latestMs) ?? [];
+    });
+    if (lines.length > 0) yield lines;
+  }
 
   async function* stored() {
     let after: string | undefined;
@@ -38,13 +48,8 @@ export async function* logLines(control: Control, target: string, follow: boolea
   }
 }
 
-function* linesOf(entries: Entry[]): Iterable<LogLine[]> {
-  const lines = entries.flatMap((entry) => lineOf(entry) ?? []);
-  if (lines.length > 0) yield lines;
-}
-
-function lineOf(entry: Entry): LogLine | undefined {
-  const line = (source: string, level: string, text: string) => ({ at: timestamp(entry.at), source, level, text });
+function lineOf(entry: Entry, atMs: number): LogLine | undefined {
+  const line = (source: string, level: string, text: string) => ({ at: timestamp(atMs), source, level, text });
   switch (entry.is) {
     case "print":
       return line("console", entry.level === "log" ? "info" : entry.level, entry.text);

@@ -11,6 +11,8 @@ export interface FileEntry {
 /** By absolute path, without the root. */
 export interface FileTable {
   entries: Map<string, FileEntry>;
+  /** The paths in each directory, indexed by `node:fs` when it first loads. */
+  children?: Map<string, Set<string>>;
   /** Set by `node:fs`, the only source of bytes, so that programs without it carry no encoder. */
   toBase64?: (bytes: Uint8Array) => string;
 }

@@ -108,7 +108,7 @@ const operations = {
   },
   readdir(path: PathLike, options?: { withFileTypes?: boolean; recursive?: boolean } | null) {
     const dir = directory(path, "scandir");
-    const found = tree.descendants(dir).filter((inner) => options?.recursive || posix.dirname(inner) === dir);
+    const found = options?.recursive ? tree.descendants(dir) : tree.childrenOf(dir);
     return found.sort().map((inner) => (options?.withFileTypes ? new Dirent(inner) : posix.relative(dir, inner)));
   },
   mkdir(path: PathLike, options?: { recursive?: boolean }) {
@@ -123,7 +123,7 @@ const operations = {
   },
   rmdir(path: PathLike, options?: { recursive?: boolean }) {
     const dir = directory(path, "rmdir");
-    if (!options?.recursive && tree.descendants(dir).length > 0) throw tree.fsError("ENOTEMPTY", "rmdir", dir);
+    if (!options?.recursive && tree.childrenOf(dir).length > 0) throw tree.fsError("ENOTEMPTY", "rmdir", dir);
     tree.remove(dir);
   },
   unlink: (path: PathLike) => tree.remove(file(path, "unlink")),

@@ -22,6 +22,22 @@ const table = filesOf(scope);
 table.toBase64 = (bytes) => Buffer.from(bytes).toString("base64");
 const { entries } = table;
 
+const children = table.children ?? new Map<string, Set<string>>();
+if (!table.children) for (const [path, entry] of entries) put(path, entry);
+table.children = children;
+
+function put(path: string, entry: FileEntry): void {
+  entries.set(path, entry);
+  const dir = posix.dirname(path);
+  children.set(dir, (children.get(dir) ?? new Set<string>()).add(path));
+}
+
+function drop(path: string): void {
+  entries.delete(path);
+  children.delete(path);
+  children.get(posix.dirname(path))?.delete(path);
+}
+
 const ROOT: FileEntry = { content: null, modifiedAt: 0 };
 
 export const isDirectory = (entry: FileEntry): boolean => entry.content === null;
@@ -47,10 +63,11 @@ export function contentOf(entry: FileEntry): Uint8Array {
   return entry.content ?? new Uint8Array();
 }
 
+export const childrenOf = (dir: string): string[] => [...(children.get(dir) ?? [])];
+
 /** Everything beneath a directory, at any depth. */
 export function descendants(dir: string): string[] {
-  const prefix = dir === "/" ? dir : `${dir}/`;
-  return [...entries.keys()].filter((path) => path.startsWith(prefix));
+  return childrenOf(dir).flatMap((path) => [path, ...descendants(path)]);
 }
 
 const mustBeWritable = () => scope.refuseInStep("Changing a file");
@@ -82,7 +99,7 @@ export function write(path: string, bytes: Uint8Array, flag: string): void {
   let content = bytes;
   if (old && flag.startsWith("a")) content = appended(contentOf(old), bytes);
   if (old && flag.startsWith("r")) content = appended(bytes, contentOf(old).subarray(bytes.length));
-  entries.set(path, { content, modifiedAt: scope.now() });
+  put(path, { content, modifiedAt: scope.now() });
 }
 
 /** Returns the first directory that it made. */
@@ -94,15 +111,15 @@ export function makeDirectory(path: string, recursive: boolean): string | undefi
   const parent = posix.dirname(path);
   const first = recursive && !find(parent) ? makeDirectory(parent, true) : path;
   requireParent(path, "mkdir");
-  entries.set(path, { content: null, modifiedAt: scope.now() });
+  put(path, { content: null, modifiedAt: scope.now() });
   return first;
 }
 
 /** Removes a file, or a directory with all that it holds. */
 export function remove(path: string): void {
   mustBeWritable();
-  if (find(path)?.content === null) for (const inner of descendants(path)) entries.delete(inner);
-  entries.delete(path);
+  for (const inner of descendants(path)) drop(inner);
+  drop(path);
 }
 
 export function move(from: string, to: string): void {
@@ -116,9 +133,9 @@ export function move(from: string, to: string): void {
   if (target && isDirectory(target) !== isDirectory(source)) {
     throw fsError(isDirectory(target) ? "EISDIR" : "ENOTDIR", "rename", from);
   }
-  if (target && isDirectory(target) && descendants(to).length > 0) throw fsError("ENOTEMPTY", "rename", from);
-  for (const path of isDirectory(source) ? [from, ...descendants(from)] : [from]) {
-    entries.set(to + path.slice(from.length), existing(path, "rename"));
-    entries.delete(path);
+  if (target && childrenOf(to).length > 0) throw fsError("ENOTEMPTY", "rename", from);
+  for (const path of [from, ...descendants(from)]) {
+    put(to + path.slice(from.length), existing(path, "rename"));
+    drop(path);
   }
 }

@@ -73,7 +73,7 @@ export function modelEffects(context: EffectContext): EffectGroup {
     const isFinal = toolUsesIn(reply.blocks).length === 0;
     const issues = (isFinal && validate?.(textOf(reply.blocks))) || [];
     if (issues.length > 0) return { value: { ...reply, issues }, usage };
-    if (path && usage) {
+    if (path && usage && !warning) {
       await writeCached(path, { reply, isCanned: canned !== undefined }).catch((error) =>
         host.warn(`Cannot write to CHIDORI_PROMPT_CACHE_DIR: ${messageOf(error)}`),
       );

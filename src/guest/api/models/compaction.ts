@@ -32,25 +32,32 @@ export async function compact(scope: Scope, thread: Thread, options: CompactOpti
   const olderCount = countOlderTurns(segments.filter(isTurn), keepTurns);
   if (olderCount <= 0) return thread;
   const first = turns[0] as number;
-  const cut = turns[olderCount] ?? segments.length;
+  const cut = (turns[olderCount - 1] as number) + 1;
   const older = segments.slice(first, cut);
 
-  const transcript = () => append(EMPTY_THREAD, { kind: "user", text: older.filter(isTurn).map(render).join("\n\n") });
+  const transcript = () =>
+    append(EMPTY_THREAD, {
+      kind: "user",
+      text: older
+        .flatMap((segment) => messageFrom(segment) ?? [])
+        .map(render)
+        .join("\n\n"),
+    });
   const result = await modelTurn(
     scope,
     thread,
     checkOptions({ model, maxTokens, cache, system: options.instructions ?? INSTRUCTIONS }),
     {
       repeated: true,
-      derived: { args: { compact: olderCount, system: options.instructions ?? null }, thread: transcript },
+      derived: { args: { compact: olderCount, system: options.instructions }, thread: transcript },
     },
   );
   const summary = textOf(blocksOf(result));
   if (summary.trim() === "") throw new Error("compact: the model's summary is blank, so the context was left as it is");
 
-  // System texts, tools and documents that were added between the older turns still apply.
+  // System texts and tools that were added between the older turns still apply.
   const rest: Segment[] = [
-    ...older.filter((segment) => !isTurn(segment) && segment.kind !== "cacheBreakpoint"),
+    ...older.filter(({ kind }) => kind === "system" || kind === "tools"),
     { kind: "summary", text: summary },
     { kind: "cacheBreakpoint", ttl },
     ...segments.slice(cut),
@@ -73,8 +80,7 @@ function countOlderTurns(turns: Segment[], keepTurns: number): number {
   return count;
 }
 
-function render(turn: Segment): string {
-  const message = messageFrom(turn) as ChatMessage;
+function render(message: ChatMessage): string {
   if (message.role === "user") return `User: ${message.text}`;
   if (message.role === "tool") return `${message.isError ? "Tool error" : "Tool result"}: ${message.text}`;
   const parts = message.blocks.map((block) =>

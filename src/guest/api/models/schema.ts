@@ -1,7 +1,8 @@
 // The `schema` option: a JSON Schema, which the host checks, or a Standard Schema, which checks for itself.
 import { isObject, type JsonObject } from "../../../protocol/json.ts";
 import { jsonIn } from "../../../protocol/models.ts";
-import type { JsonSchema, StandardIssue, StandardSchemaLike } from "../../types/basics.ts";
+import { describeIssue } from "../../kernel/input-schema.ts";
+import type { JsonSchema, StandardSchemaLike } from "../../types/basics.ts";
 
 type Schema = StandardSchemaLike | JsonSchema;
 
@@ -31,9 +32,4 @@ export async function validateReply(
   if (!isStandard(schema)) return { value, issues: found };
   const result = await schema["~standard"].validate(value);
   return result.issues ? { issues: result.issues.map(describeIssue) } : { value: result.value };
-}
-
-function describeIssue({ message, path = [] }: StandardIssue): string {
-  const keys = path.map((step) => String(typeof step === "object" ? step.key : step));
-  return keys.length > 0 ? `${message} (at ${keys.join(".")})` : message;
 }

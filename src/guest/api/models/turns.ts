@@ -1,6 +1,5 @@
 // One model turn as a host call, and the loop of turns that runs tools and repairs structured output.
 import { messageOf } from "../../../errors.ts";
-import type { JsonObject } from "../../../protocol/json.ts";
 import {
   type Block,
   jsonIn,
@@ -34,7 +33,7 @@ export interface TurnManner {
   /** An earlier turn of this prompt has recorded its system text, tools and schema. */
   repeated?: boolean;
   /** Send what `thread` gives in place of the recorded thread, from which it follows by `args`. */
-  derived?: { args: JsonObject; thread(): Thread };
+  derived?: { args: object; thread(): Thread };
 }
 
 export async function modelTurn(

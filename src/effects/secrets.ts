@@ -16,8 +16,8 @@ export interface Secret {
 
 export const PLACEHOLDER_PREFIX = "__CHIDORI_SECRET__";
 const PLACEHOLDER = `${PLACEHOLDER_PREFIX}[\\w.-]+?__`;
-/** A shorter encoding of a value would also turn up by chance. */
-const SHORTEST_ENCODED_FORM = 8;
+/** A shorter part or encoding of a value would also turn up by chance. */
+const SHORTEST_DERIVED_FORM = 8;
 
 export class Secrets {
   readonly #fixed: ReadonlyMap<string, Secret>;
@@ -95,7 +95,7 @@ export class Secrets {
     for (const [, { key, value }] of all) {
       const marker = `[REDACTED:${key}]`;
       // The marker stands for itself, so that scrubbing twice changes nothing.
-      if (value) for (const form of [marker, ...formsOf(value)]) this.#markers.set(form, marker);
+      if (value) for (const form of [marker, ...partsOf(value).flatMap(formsOf)]) this.#markers.set(form, marker);
     }
     if (this.#markers.size > 0) this.#forms = new RegExp(anyOf([...this.#markers.keys()]).join("|"), "g");
     this.#placeholders = new RegExp([...anyOf(all.map(([placeholder]) => placeholder)), PLACEHOLDER].join("|"), "g");
@@ -144,6 +144,13 @@ function hostMatches(allowed: string, hostname: string): boolean {
 /** Patterns for literal texts, longest first so that none hides another. */
 const anyOf = (texts: string[]): string[] => texts.sort((a, b) => b.length - a.length).map(RegExp.escape);
 
+/** A secret that is a URL reaches its server without the origin, so that is how it comes back. */
+function partsOf(value: string): string[] {
+  const url = /^https?:/.test(value) ? URL.parse(value) : null;
+  const target = url ? url.pathname + url.search : "";
+  return target.length >= SHORTEST_DERIVED_FORM ? [value, target] : [value];
+}
+
 /** The ways in which a server commonly writes a value back. */
 function formsOf(value: string): string[] {
   const bytes = Buffer.from(value);
@@ -174,6 +181,6 @@ function formsOf(value: string): string[] {
     JSON.stringify(json).slice(1, -1),
     ...percent,
     ...percent.map((form) => form.replace(/%../g, (code) => code.toLowerCase())),
-    ...encoded.filter((form) => form.length >= SHORTEST_ENCODED_FORM),
+    ...encoded.filter((form) => form.length >= SHORTEST_DERIVED_FORM),
   ];
 }

@@ -109,7 +109,7 @@ test("redirects follow the standard, and credentials stay with their origin and 
   });
   const app = fetching(
     server,
-    `const token = "to" + "ken-" + 41 * 41;
+    `const token = atob("dG9rZW4tMTY4MQ==");
      const post = { method: "POST", body: "b", headers: { Authorization: token, Cookie: token, "X-Api-Key": token, "X-Kept": "k" } };
      const moved = await fetch(base + "/302", post);
      await fetch(base + "/307", post);
@@ -135,7 +135,7 @@ test("redirects follow the standard, and credentials stay with their origin and 
   expect(other.requests).toMatchObject([{ body: "b", headers: { "x-kept": "k" } }]);
   expect(JSON.stringify(other.requests)).not.toContain("token-1681");
   expect(recordsOf(app, runId)[0].args.headers).toMatchObject({ authorization: "[redacted]", "x-kept": "k" });
-  expect(contentsOf(app.path(".chidori"))).not.toContain("token-1681");
+  expect(contentsOf(app.path(".chidori")).includes("token-1681")).toBe(false);
 });
 
 test("a failed, oversized or malformed request rejects with its cause, and an aborted one is hung up", async () => {
@@ -145,8 +145,16 @@ test("a failed, oversized or malformed request rejects with its cause, and an ab
     "/bomb": encoded("gzip", gzipSync(Buffer.alloc(33 * 2 ** 20))),
     "/corrupt": encoded("gzip", "plain"),
     "/hang": () => {},
-    "/hanging": async (_, response) => response.end(await expect.poll(() => server.to("/hang")).toHaveLength(1)),
-    "/hung-up": async (_, response) => response.end(await expect.poll(() => server.to("/hang")[0].closed).toBe(true)),
+    "/hanging": (_, response) =>
+      expect
+        .poll(() => server.to("/hang"))
+        .toHaveLength(1)
+        .then(() => response.end()),
+    "/hung-up": (_, response) =>
+      expect
+        .poll(() => server.to("/hang")[0].closed)
+        .toBe(true)
+        .then(() => response.end()),
   });
   const app = fetching(
     server,

@@ -59,7 +59,7 @@ test("three requests that ask at once get three ids, and each answer reaches its
   const app = project({ "agent.ts": agent(body, FAILURE) }, { ...LOOPBACK, CHIDORI_POLICY_PROFILE: "supervised" });
   await app.daemon();
   await app.json(["agents", "spawn", "agent.ts", "--name", "asker", "--json"]);
-  const questions = async () => (await app.json(["agents", "status", "asker", "--json"])).questions;
+  const questions = async () => (await app.json(["runs", "--json"]))[0].questions;
   await expect.poll(questions).toHaveLength(3);
   expect(server.connections()).toBe(0);
 
@@ -88,5 +88,5 @@ test("a denial that a tool loop swallows shows in the run's status", async () =>
     status: "completed",
     output: "all done",
   });
-  expect((await app.cli(["agents", "status", "saver"])).stdout).toContain("policy: `workspace:write` denied");
+  expect((await app.cli(["runs"])).stdout).toContain("policy: `workspace:write` denied");
 });

@@ -110,10 +110,7 @@ test("no path leads out of the workspace or into the runtime's own directory", a
   for (const [path, problem] of Object.entries(paths)) {
     expect(results[path], path).toEqual(Array(3).fill(expect.stringContaining(problem)));
   }
-  expect(roots.map(JSON.stringify)).toEqual([
-    expect.stringContaining("belongs to the runtime"),
-    expect.stringContaining("symlink"),
-  ]);
+  expect(roots).toEqual([expect.stringContaining(".chidori"), expect.stringContaining("symbolic link")]);
   expect(others).toEqual(
     ["not found: missing.txt", "not UTF-8", "needs text"].map((text) => expect.stringContaining(text)),
   );

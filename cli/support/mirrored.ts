@@ -15,16 +15,15 @@ export const mirroredImage = (project: string, runId: string): Promise<RunImage 
   fromMirror(project, (mirror) => mirror.run(runId).then((run) => run && mirror.image(run)));
 
 /** A mirrored run, ready to go on in this service. `adopt` puts it in the store. */
-export function reopenMirrored(
-  { store, host }: Service,
-  runId: string,
-  flags: { takeOver?: boolean; retryFailed?: boolean },
-) {
+export function reopenMirrored({ store, host }: Service, runId: string, takeOver: boolean | undefined) {
   return fromMirror(host.dir, async (mirror) => {
     const run = await mirror.run(runId);
     if (!run) return undefined;
-    if (!flags.takeOver && (flags.retryFailed || run.actors.some(({ record }) => !isSettled(record.status)))) {
-      const cause = `Run ${runId} is unfinished and only in the mirror, so it may be going on elsewhere.`;
+    const isOver = run.actors.every(({ record }) =>
+      record.parent ? isSettled(record.status) : record.status === "completed",
+    );
+    if (!isOver && !takeOver) {
+      const cause = `Run ${runId} has not completed and is only in the mirror, so it may be going on elsewhere.`;
       const remedy = `Stop the original, then use: chidori resume ${runId} --take-over`;
       throw new ChidoriError("WRONG_STATE", cause, remedy);
     }

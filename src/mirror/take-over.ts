@@ -5,8 +5,8 @@ import type { Host } from "../control/host.ts";
 import { importRun } from "../control/images.ts";
 import { holdsItsName } from "../control/listing.ts";
 import { ChidoriError } from "../errors.ts";
-import { type ActorRecord, DAEMON, type RunImage } from "../protocol/actor.ts";
-import { programOf, rootOf, settingsOf } from "../records/image.ts";
+import { DAEMON, type RunImage } from "../protocol/actor.ts";
+import { type ActorImage, programOf, rootOf, settingsOf } from "../records/image.ts";
 import { relocate } from "../rundir/relocate.ts";
 import type { Tx } from "../store/tx.ts";
 import type { Backend } from "./backend.ts";
@@ -37,8 +37,8 @@ export async function restore(
   const { root, cwd } = programOf(original, record.program);
   const workspaceRoot = resolve(env.CHIDORI_WORKSPACE_ROOT || moved(settingsOf(original, record).workspaceRoot));
   const relocated = relocate(original, { root: moved(root), cwd: moved(cwd), workspaceRoot });
-  const actors = original.actors.map((actor, at) => {
-    const { program, nextProgram, formerPrograms, settings } = relocated.actors[at]?.record as ActorRecord;
+  const actors = relocated.actors.map(({ record: { program, nextProgram, formerPrograms, settings } }, at) => {
+    const actor = original.actors[at] as ActorImage;
     return { ...actor, record: { ...actor.record, program, nextProgram, formerPrograms, settings } };
   });
   const image = { actors, objects: relocated.objects };

@@ -1,5 +1,5 @@
 import { channel } from "node:diagnostics_channel";
-import { messageOf } from "../errors.ts";
+import { ChidoriError, messageOf } from "../errors.ts";
 import type { Activation, Report } from "../protocol/activation.ts";
 import type { ActorRecord } from "../protocol/actor.ts";
 import { guestSpecOf } from "../protocol/guest-spec.ts";
@@ -8,6 +8,7 @@ import type { Guest } from "../sandbox/sandbox.ts";
 import type { Ledger } from "./ledger.ts";
 import type { World } from "./world.ts";
 
+const RETRY_AFTER_MS = 1000;
 const replays = channel("chidori.replay");
 
 export interface ExecutionOwner {
@@ -92,7 +93,7 @@ export class Execution {
     try {
       report = await guest.activate(activation);
     } catch (error) {
-      report = { entries: [], end: { is: "end", at: this.#owner.world.clock.now(), error: messageOf(error) } };
+      report = guest === this.#guest ? await this.#afterFault(error) : "lost";
     }
     if (guest !== this.#guest) return;
     if (report === "lost") this.close();
@@ -105,5 +106,16 @@ export class Execution {
     }
     this.computing = false;
     this.#owner.rested();
+  }
+
+  /** A sandbox that cannot start an executor is no fault of the program's, which waits for it. */
+  async #afterFault(error: unknown): Promise<Report | "lost"> {
+    const { clock, log } = this.#owner.world;
+    if (!(error instanceof ChidoriError && error.retryable)) {
+      return { entries: [], end: { is: "end", at: clock.now(), error: messageOf(error) } };
+    }
+    log("error", error.message, { runId: this.#owner.record.root });
+    await new Promise<void>((resolve) => clock.after(RETRY_AFTER_MS, resolve));
+    return "lost";
   }
 }

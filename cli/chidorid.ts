@@ -15,6 +15,10 @@ interface Flags extends Posture {
   model?: string;
   retain?: number;
   grace?: number;
+  nats?: string;
+  cluster?: string;
+  node?: string;
+  leaveCluster?: boolean;
   verbose?: boolean;
 }
 
@@ -35,6 +39,16 @@ const program = createProgram("chidorid", "The Chidori daemon: hosts and supervi
     text === "forever" ? Number.POSITIVE_INFINITY : durationMs(text),
   )
   .option("--grace <duration>", "how long calls in flight may go on after SIGTERM (default: 3s)", durationMs)
+  .option("--nats <url[,url]>", "join a cluster through these NATS servers (env: CHIDORI_NATS_URL)")
+  .option("--cluster <name>", "the cluster to join (default: default)")
+  .option("--node <name>", "this node's name in it (default: the one kept in the store)")
+  .addOption(
+    new Option("--leave-cluster", "make a node's store a daemon of its own again").conflicts([
+      "nats",
+      "cluster",
+      "node",
+    ]),
+  )
   .option("-v, --verbose", "also log each run's status, calls and output")
   .action(serve);
 withPosture(program);

@@ -70,6 +70,14 @@ export function registerControlCommands(program: Command): void {
     command(program, "dead-letters", "inspect and retry messages that crashed an agent", "chidori dead-letters list"),
   );
 
+  const cluster = () => import("./control/nodes.ts");
+  const nodes = remote(program, "nodes", "list the nodes of the cluster", "chidori nodes").action(
+    lazy(cluster, "list"),
+  );
+  remote(nodes, "drain <node>", "hand a node's agents to the others", "chidori nodes drain east-1").action(
+    lazy(cluster, "drain"),
+  );
+
   const store = () => import("./control/store.ts");
   remote(program, "backup <path>", "copy the live store to a new directory", "chidori backup /backups/monday").action(
     lazy(store, "backup"),

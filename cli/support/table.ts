@@ -4,6 +4,9 @@ export type Cell = string | number | null | undefined | { text: string; style: S
 
 const STATUS_STYLES: Record<string, Style> = {
   running: "green",
+  active: "green",
+  draining: "yellow",
+  down: "red",
   completed: "green",
   waiting: "cyan",
   hibernating: "cyan",

@@ -6,8 +6,10 @@ import { Admission } from "../api/admission.ts";
 import { CONTROL_SOCKET } from "../api/grpc/rpc.ts";
 import { requireEntryPoint } from "../compiler/entry-point.ts";
 import type { TreeNode } from "../control/control.ts";
+import type { ServiceOptions } from "../control/open.ts";
 import { resolvePolicy } from "../effects/policy.ts";
 import { Secrets } from "../effects/secrets.ts";
+import { ChidoriError } from "../errors.ts";
 import { loadManifest } from "../manifest/load.ts";
 import { createSandbox } from "../sandbox/pool.ts";
 import { stateDir } from "../store/location.ts";
@@ -35,6 +37,11 @@ export interface DaemonOptions {
   retainMs?: number;
   /** How long calls in flight may go on once the daemon is told to stop. */
   graceMs?: number;
+  /** NATS servers, by default `CHIDORI_NATS_URL`, and the names of the cluster and of this node. */
+  nats?: string;
+  cluster?: string;
+  node?: string;
+  leaveCluster?: boolean;
   runDirectories?: boolean;
   verbose?: boolean;
 }
@@ -68,6 +75,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const { dir, env, agent, tls, verbose = false, graceMs = DEFAULT_GRACE_MS } = options;
   for (const address of [options.http, options.grpc]) if (address) assertMayBind(address.host, env);
   const policy = resolvePolicy(options, env, "untrusted");
+  const cluster = clusterOf(options);
   const secrets = Secrets.fromEnv(env);
   const admission = new Admission(env);
 
@@ -83,7 +91,17 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
 
   const app = new App(readManifest, secrets, log);
   app.declareSecrets(manifest);
-  const service = await openService({ dir, role: "daemon", env, policy, model: options.model, sandbox, secrets, log });
+  const service = await openService({
+    dir,
+    role: "daemon",
+    env,
+    policy,
+    model: options.model,
+    sandbox,
+    secrets,
+    log,
+    cluster,
+  });
   teardown.defer(() => service.close(graceMs));
   const { control } = service;
   control.subscribe(undefined, logRuns(log, verbose));
@@ -143,8 +161,21 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   listeners.push(listener(`grpc unix:${socket}`));
   service.parts.add(() => listeners);
 
-  if (options.retainMs !== undefined) teardown.defer(startRetention(control, options.retainMs, log));
+  if (options.retainMs !== undefined) teardown.defer(startRetention(service.host, options.retainMs, log));
   return { url, log, reload: () => app.reload() };
+}
+
+function clusterOf({
+  env,
+  nats = env.CHIDORI_NATS_URL,
+  cluster,
+  node,
+  leaveCluster,
+}: DaemonOptions): ServiceOptions["cluster"] {
+  if (leaveCluster) return "leave";
+  if (nats) return { nats, cluster, node };
+  if (cluster === undefined && node === undefined) return undefined;
+  throw new ChidoriError("INVALID", "--cluster and --node need NATS.", "Give --nats, or set CHIDORI_NATS_URL.");
 }
 
 const listener = (name: string): TreeNode => ({ name, kind: "listener", status: "running", restarts: 0, children: [] });

@@ -58,6 +58,8 @@ export function createInstruments(service: Service) {
   const executors = gauge("executors", "Executor processes, by state.", ["status"]);
   const executorRestarts = counter("executor_restarts_total", "Executor processes that died and were replaced.");
   const guests = gauge("executor_guests", "Actors that are loaded in an executor.");
+  const linked = service.node && gauge("nats_connected", "1 while this node reaches NATS.");
+  const natsLag = service.node && gauge("nats_lag_seconds", "How long the commit in progress has waited for NATS.");
   const healthy = gauge("healthy", "1 while the daemon takes work.");
   gauge("build_info", "Always 1.", ["version"]).set({ version: VERSION }, 1);
   collectDefaultMetrics({ register: registry, prefix: "chidori_", eventLoopMonitoringPrecision: 50 });
@@ -119,6 +121,8 @@ export function createInstruments(service: Service) {
     executorRestarts.reset();
     executorRestarts.inc(pool.reduce((sum, one) => sum + one.restarts, 0));
     guests.set(pool.reduce((sum, one) => sum + one.guests, 0));
+    linked?.set(service.node?.isLinked ? 1 : 0);
+    natsLag?.set((service.node?.lagMs ?? 0) / 1000);
     healthy.set(service.healthy() ? 1 : 0);
     return { contentType: registry.contentType, text: await registry.metrics() };
   }

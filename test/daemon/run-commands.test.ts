@@ -69,6 +69,25 @@ test("each of several approvals is answered by its id", async () => {
   expect([existsSync(p.path("a.txt")), existsSync(p.path("b.txt"))]).toEqual([false, true]);
 });
 
+test("a child actor's question is listed, and answered through its run", async () => {
+  const parent = agent(
+    `await chidori.actors.spawn("asks.ts", {}, { name: "kid" }); await chidori.signal("go"); return (await chidori.actors.join("kid")).output;`,
+  );
+  const p = project({ ...FILES, "parent.ts": parent });
+  await p.daemon();
+  const api = grpc(p);
+  const { runId } = await api.start("parent.ts");
+  await expect.poll(async () => (await api.run(`${runId}/kid`)).status).toBe("paused");
+  expect(await p.json(["runs", "--status", "paused", "--json"])).toMatchObject([
+    { runId: `${runId}/actor-1`, agent: "kid", waitingOn: expect.stringContaining("Which colour?") },
+  ]);
+  await p.json(["answer", `${runId}/kid`, "teal", "--json"]);
+  await api.send(runId, "go");
+  expect((await api.ended(runId)).outputJson).toBe('{"colour":"teal"}');
+  expect(await p.json(["nodes", "--json"])).toEqual([{ node: expect.any(String), status: "active", agents: 0 }]);
+  expectRefusal(await p.cli(["nodes", "drain", "elsewhere"]), /node|cluster/);
+});
+
 test("raising a budget lets a paused agent go on", async () => {
   const p = project(
     { "thinks.ts": agent(`return chidori.prompt("hi", { maxTokens: 50 });`) },

@@ -11,6 +11,10 @@ export const daemonService = (control: Control, dir: string): Rpcs<typeof Daemon
   watchTree: ({ target, limit }, signal) =>
     watch(async () => ({ root: await control.tree({ target, limit }) }), signal),
 
+  listNodes: async () => ({ nodes: await control.nodes() }),
+
+  drainNode: async ({ node }) => ({ nodes: await control.drain({ node: required(node, "node") }) }),
+
   async backup(request) {
     const path = resolve(dir, required(request.path, "path"));
     await control.backup({ path });

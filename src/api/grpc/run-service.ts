@@ -80,7 +80,7 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
     async listRuns(request) {
       const status = oneOf(request.status, "status", RUN_STATUSES);
       const statuses = status === "interrupted" ? CAN_BE_INTERRUPTED : status && [status];
-      const page = await control.list({ kinds: ["run", "agent"], statuses, ...pageOf(request) });
+      const page = await control.list({ kinds: ["run", "agent", "actor", "branch"], statuses, ...pageOf(request) });
       const runs = page.items
         .map((view) => ({ ...runMessage({ ...view, output: null }), outputJson: undefined }))
         .filter((run) => !status || run.status === status);

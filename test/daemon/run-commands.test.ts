@@ -85,7 +85,7 @@ test("a child actor's question is listed, and answered through its run", async (
   await api.send(runId, "go");
   expect((await api.ended(runId)).outputJson).toBe('{"colour":"teal"}');
   expect(await p.json(["nodes", "--json"])).toEqual([{ node: expect.any(String), status: "active", agents: 0 }]);
-  expectRefusal(await p.cli(["nodes", "drain", "elsewhere"]), /node|cluster/);
+  expectRefusal(await p.cli(["nodes", "drain", "elsewhere"]), /--nats/);
 });
 
 test("raising a budget lets a paused agent go on", async () => {

@@ -34,7 +34,8 @@ async function isFree(port: number): Promise<boolean> {
 /** Resolves its address once it takes work. This process ends when the daemon does. */
 function startDaemon(args: string[]): Promise<string> {
   const daemon = spawn(process.execPath, [binary("chidorid"), ...args], { stdio: ["ignore", "pipe", "inherit"] });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => daemon.kill(signal));
+  // One Ctrl-C arrives here several times over, through npm, and a second SIGINT would cut the daemon's shutdown short.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => daemon.kill("SIGTERM"));
   process.on("exit", () => daemon.kill());
   daemon.on("close", (code) => process.exit(code ?? 1));
   const pretty = prettyFactory({ ignore: "pid,hostname", singleLine: true });

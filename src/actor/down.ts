@@ -1,6 +1,6 @@
 import { type ActorRecord, isSettled, type Order } from "../protocol/actor.ts";
 import type { Tx } from "../store/tx.ts";
-import { finish, goDown } from "./ending.ts";
+import { goDown } from "./ending.ts";
 import { comeBack } from "./recovery.ts";
 import { isUp } from "./status.ts";
 
@@ -17,7 +17,6 @@ export function stepDown(tx: Tx, actor: ActorRecord): void {
       comeBack(tx, actor, order.mode, order.skipMessage);
     } else if (isSettled(actor.status)) continue;
     else if (order.do === "stop") goDown(tx, actor, order.as, order.reason);
-    else if (order.do === "finish") finish(tx, actor, actor.downAs ?? "stopped", actor.error);
   }
   if (kept.length > 0) actor.orders = [...kept, ...(actor.orders ?? [])];
   if (actor.restartAt !== undefined && actor.restartAt <= tx.now) {

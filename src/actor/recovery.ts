@@ -1,6 +1,6 @@
 // What follows the end of a handler: settling, continuing as new, a dead letter, or a restart.
 import { chargeCrash } from "../../supervisor/restart.ts";
-import { type ActorRecord, isSettled, type Message, pidOf } from "../protocol/actor.ts";
+import { type ActorRecord, isSettled, type Message, pidOf, SPAWNING_CALLS } from "../protocol/actor.ts";
 import { applyRewinds, type Begin, type End, type Entry, isEvent, type Settle } from "../protocol/journal.ts";
 import { isObject } from "../protocol/json.ts";
 import type { Tx } from "../store/tx.ts";
@@ -61,7 +61,7 @@ function skipMessage(tx: Tx, actor: ActorRecord, journal: Entry[], index: number
   keepDeadLetter(tx, actor, journal[index] as Settle, error);
   const cut = journal.slice(index);
   const spawns = new Set(
-    cut.flatMap((entry) => (entry.is === "call" && entry.fn === "spawn_actor" ? [entry.seq] : [])),
+    cut.flatMap((entry) => (entry.is === "call" && SPAWNING_CALLS.includes(entry.fn) ? [entry.seq] : [])),
   );
   const pids = new Set(
     cut.flatMap((entry) =>

@@ -2,7 +2,7 @@ import type { Log } from "../actor/world.ts";
 import { requireEntryPoint } from "../compiler/entry-point.ts";
 import type { Service } from "../control/open.ts";
 import type { Pinned } from "../protocol/program.ts";
-import { entriesOf, keepAlive } from "./keep-alive.ts";
+import { type Kept, keepAlive, withDescendants } from "./keep-alive.ts";
 import type { Manifest } from "./manifest.ts";
 import { armSchedules, recordSchedules } from "./schedules.ts";
 
@@ -17,15 +17,21 @@ export async function applyManifest(
 ): Promise<{ close(): void }> {
   if (!manifest) return { close() {} };
   const { recipes } = manifest;
+  const tops = [...manifest.supervisors, ...manifest.agents];
   const code = new Map<string, Pinned>();
-  for (const entry of [...entriesOf(manifest), ...recipes]) {
+  for (const entry of [...tops.flatMap(withDescendants), ...recipes]) {
     if (!("file" in entry) || code.has(entry.file)) continue;
     const pinned = await host.compiler.pin(entry.file, host.dir);
     requireEntryPoint(pinned);
     code.set(entry.file, pinned);
   }
+  // Every node of a cluster has the same manifest, and one of them hosts each tree.
+  const hosted: Kept[] = [];
+  for (const top of tops) {
+    if (await host.placement.claimNames(withDescendants(top).map(({ name }) => name))) hosted.push(top);
+  }
   const outdated = await host.store.write((tx) => {
-    const kept = keepAlive(host, tx, manifest, code);
+    const kept = keepAlive(host, tx, hosted, code);
     recordSchedules(tx, recipes);
     return kept.outdated;
   });

@@ -5,21 +5,25 @@ import type { Host } from "../control/host.ts";
 import { provision } from "../control/launch.ts";
 import type { ActorRecord } from "../protocol/actor.ts";
 import { DEFAULT_MAILBOX_LIMIT } from "../protocol/limits.ts";
-import type { Pinned } from "../protocol/program.ts";
+import type { Pinned, Program } from "../protocol/program.ts";
 import { AGENT_NAMES } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
-import type { KeptAgent, KeptSupervisor, Manifest } from "./manifest.ts";
+import type { KeptAgent, KeptSupervisor } from "./manifest.ts";
 
-type Kept = KeptAgent | KeptSupervisor;
+export type Kept = KeptAgent | KeptSupervisor;
 
-const withDescendants = (entry: Kept): Kept[] => [
+export const withDescendants = (entry: Kept): Kept[] => [
   entry,
   ...("children" in entry ? entry.children.flatMap(withDescendants) : []),
 ];
 
-/** Every agent and supervisor that a manifest keeps alive. */
-export const entriesOf = ({ supervisors, agents }: Manifest): Kept[] =>
-  [...supervisors, ...agents].flatMap(withDescendants);
+/** What a supervisor is given for a program. */
+const noCode = (dir: string): Pinned => ({
+  program: { root: dir, cwd: dir, entry: "root:", modules: {}, tools: [], files: {} },
+  objects: {},
+});
+
+const entryBundleOf = ({ modules, entry }: Program) => modules[entry]?.bundle;
 
 /** The actor that an entry already stands for. One that completed by itself is replaced; a supervisor's child is not. */
 function incumbent(tx: Tx, entry: Kept): ActorRecord | undefined {
@@ -29,14 +33,9 @@ function incumbent(tx: Tx, entry: Kept): ActorRecord | undefined {
 }
 
 /** `code` holds each agent's program, by file. Returns the agents that live on with other code than that. */
-export function keepAlive(
-  host: Host,
-  tx: Tx,
-  manifest: Manifest,
-  code: Map<string, Pinned>,
-): { outdated: KeptAgent[] } {
+export function keepAlive(host: Host, tx: Tx, tops: Kept[], code: Map<string, Pinned>): { outdated: KeptAgent[] } {
   // A transaction has no undo, so whatever can be refused is refused before the first write.
-  for (const entry of entriesOf(manifest)) if (!incumbent(tx, entry)) checkAgentName(tx, entry.name);
+  for (const entry of tops.flatMap(withDescendants)) if (!incumbent(tx, entry)) checkAgentName(tx, entry.name);
   const outdated: KeptAgent[] = [];
 
   function keepAgent(entry: KeptAgent, supervisor: string | undefined): ActorRecord {
@@ -56,30 +55,18 @@ export function keepAlive(
         held,
       });
     }
-    const { modules, entry: entryRef } = pinned.program;
-    if (
-      tx.objects.program(existing.nextProgram ?? existing.program).modules[entryRef]?.bundle !==
-      modules[entryRef]?.bundle
-    )
-      outdated.push(entry);
+    const running = tx.objects.program(existing.nextProgram ?? existing.program);
+    if (entryBundleOf(running) !== entryBundleOf(pinned.program)) outdated.push(entry);
     reassign(tx, existing.id, supervisor);
     return Object.assign(tx.edit(existing.id), { restart, mailLimit });
   }
 
   function keepSupervisor(entry: KeptSupervisor, supervisor: string | undefined): ActorRecord {
     const existing = incumbent(tx, entry);
-    const program = {
-      root: host.dir,
-      cwd: host.dir,
-      entry: "root:",
-      modules: {},
-      tools: [],
-      files: {},
-    } as const satisfies Pinned["program"];
     const actor = existing
       ? tx.edit(existing.id)
       : createResident(tx, {
-          ...provision(host, tx, { program, objects: {} }, {}),
+          ...provision(host, tx, noCode(host.dir), {}),
           kind: "supervisor",
           name: entry.name,
           input: {},
@@ -97,7 +84,9 @@ export function keepAlive(
     return actor;
   }
 
-  for (const entry of manifest.supervisors) keepSupervisor(entry, undefined);
-  for (const entry of manifest.agents) keepAgent(entry, undefined);
+  for (const entry of tops) {
+    if ("children" in entry) keepSupervisor(entry, undefined);
+    else keepAgent(entry, undefined);
+  }
   return { outdated };
 }

@@ -36,7 +36,7 @@ export function recordSchedules(tx: Tx, recipes: readonly Recipe[]): void {
 }
 
 /** Each run takes the file as it is then. If that does not compile, the tick passes. */
-async function fire(host: Host, recipe: Recipe, log: Log): Promise<void> {
+async function fire(host: Host, recipe: Recipe, dueAtMs: number, log: Log): Promise<void> {
   const { name, schedule, input } = recipe;
   let pinned: Pinned | undefined;
   try {
@@ -45,13 +45,15 @@ async function fire(host: Host, recipe: Recipe, log: Log): Promise<void> {
     if (!(error instanceof ChidoriError)) throw error;
     log("error", `Skipped a scheduled run of ${name}: ${error.message}`);
   }
+  // In a cluster every node moves its own tick on, and one of them starts the run.
+  const code = (await host.placement.claimTick(name, dueAtMs)) ? pinned : undefined;
   const run = await host.store.write((tx) => {
     const ticks = ticksIn(tx);
-    if (dueAtMsOf(ticks, recipe) > tx.now) return undefined;
-    tx.setMeta(KEY, { ...ticks, [name]: { schedule, dueAtMs: nextTickMs(schedule, tx.now) } });
+    if (dueAtMsOf(ticks, recipe) !== dueAtMs) return undefined;
+    tx.setMeta(KEY, { ...ticks, [name]: { schedule, dueAtMs: nextTickMs(schedule, Math.max(tx.now, dueAtMs)) } });
     return (
-      pinned &&
-      createRun(tx, tx.newId(), DAEMON, { ...provision(host, tx, pinned, recipe), kind: "run", input, session: {} })
+      code &&
+      createRun(tx, tx.newId(), DAEMON, { ...provision(host, tx, code, recipe), kind: "run", input, session: {} })
     );
   });
   if (run) log("info", `Started ${name} on its schedule`, { runId: run.id });
@@ -66,9 +68,10 @@ export function armSchedules(host: Host, recipes: readonly Recipe[], log: Log): 
   async function fireDue(): Promise<void> {
     let waitMs = RETRY_AFTER_MS;
     try {
-      const before = ticksIn(store);
-      for (const recipe of recipes)
-        if (isArmed && dueAtMsOf(before, recipe) <= clock.now()) await fire(host, recipe, log);
+      for (const recipe of recipes) {
+        const dueAtMs = isArmed ? dueAtMsOf(ticksIn(store), recipe) : Number.POSITIVE_INFINITY;
+        if (dueAtMs <= clock.now()) await fire(host, recipe, dueAtMs, log);
+      }
       if (!isArmed) return;
       const ticks = ticksIn(store);
       waitMs = Math.min(LONGEST_WAIT_MS, ...recipes.map((recipe) => dueAtMsOf(ticks, recipe) - clock.now()));

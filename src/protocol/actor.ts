@@ -18,6 +18,9 @@ export type Settled = "completed" | "failed" | "stopped";
 export const isSettled = (status: ActorStatus): status is Settled =>
   status === "completed" || status === "failed" || status === "stopped";
 
+/** The journal functions that make child actors. Each resolves the `pid` of one: for a tree, of its top. */
+export const SPAWNING_CALLS: readonly string[] = ["spawn_actor", "supervise_actor"];
+
 export interface RestartPolicy {
   mode: "never" | "clean" | "resume";
   maxRestarts: number;
@@ -225,8 +228,6 @@ export type Order =
   | { do: "recheck" }
   | ({ do: "stop" } & Stop)
   | { do: "restart"; mode: "clean" | "resume"; skipMessage?: boolean; counted: boolean }
-  /** From a supervisor: a child that is down stays down. */
-  | { do: "finish" }
   /** To a supervisor, about a child. */
   | { do: "child-up"; id: string }
   | { do: "child-down"; id: string; as: Settled; error?: string };

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { agent } from "../support/project.ts";
 import { fleet, manifestOf } from "./fleet.ts";
@@ -119,4 +120,26 @@ test("a timer that start-up code sets exists once, however often the agent resta
   await app.killAndStart();
   await expect.poll(() => app.status("resumed")).toMatchObject({ status: "hibernating", deadline: null });
   expect(await app.total("tally")).toBe(1);
+});
+
+test("random crashes and kills in a nested tree lose no acknowledged message and deliver none twice", async () => {
+  const keepers = ["k1", "k2", "k3"];
+  const crashers = ["x1", "x2", "x3"];
+  const agents = [...keepers.map((name) => [name, {}]), ...crashers.map((name) => [name, { restart: "clean" }])];
+  const backoff = { backoff_ms: 5, max_backoff_ms: 20 };
+  const app = await fleet(
+    manifestOf(Object.fromEntries(agents), [
+      { name: "top", strategy: "rest_for_one", intensity: 1_000, ...backoff, children: ["x1", "k1", "inner", "k3"] },
+      { name: "inner", strategy: "one_for_all", intensity: 2, ...backoff, children: ["x2", "k2", "x3"] },
+    ]),
+  );
+  const targets = await fc.sample(fc.constantFrom(...keepers, ...keepers, ...crashers), { seed: 7, numRuns: 120 });
+  for (const [index, target] of targets.entries()) {
+    expect(await app.send(target, keepers.includes(target) ? "add" : "poison", 1)).toBe(true);
+    if (index % 50 === 30) await app.killAndStart();
+  }
+  const sentTo = (names) => targets.filter((target) => names.includes(target)).length;
+  expect(await Promise.all(crashers.map(app.total))).toEqual([0, 0, 0]);
+  expect(await Promise.all(keepers.map(app.total))).toEqual(keepers.map((name) => sentTo([name])));
+  expect(await app.json(["dead-letters", "list", "--json"])).toHaveLength(sentTo(crashers));
 });

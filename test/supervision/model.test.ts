@@ -86,14 +86,14 @@ const named = (node, id = "top", extra = {}) =>
 
 const leaves = (node) => (node.children ? node.children.flatMap(leaves) : [node.id]);
 
-test("random exits in random trees start and stop the same children, in the same order, as OTP", () => {
+test("random exits in random trees start and stop the same children, in the same order, as OTP", async () => {
   const reason = fc.constantFrom("crash", "crash", "normal", "shutdown", "terminated");
   const exits = fc.array(fc.tuple(fc.nat(), reason, fc.constantFrom(0, 5, 10, 11, 100)), {
     maxLength: 30,
     size: "max",
   });
   const shapes = trees(3, fc.constantFrom("permanent", ...LIFETIMES), fc.nat(4));
-  fc.assert(
+  await fc.assert(
     fc.property(shapes, exits, (shape, exits) => {
       const log = [];
       const tree = simulatedTree(named(shape));
@@ -115,12 +115,12 @@ test("random exits in random trees start and stop the same children, in the same
   );
 });
 
-test("crashes in the middle of starts, stops and backoffs leave a tree either whole or wholly down", () => {
+test("crashes in the middle of starts, stops and backoffs leave a tree either whole or wholly down", async () => {
   const moves = fc.array(fc.tuple(fc.constantFrom("crash", "deliver", "deliver", "wait"), fc.nat(20)), {
     maxLength: 80,
     size: "max",
   });
-  fc.assert(
+  await fc.assert(
     fc.property(trees(3, fc.constant("permanent"), fc.nat(6)), moves, (shape, moves) => {
       const spec = named(shape, "top", { backoffMs: 4, maxBackoffMs: 50 });
       const workers = leaves(spec).sort();

@@ -117,3 +117,19 @@ test("a tree goes on where it was when its run is resumed after a kill, or retri
   expect(await run.json(["resume", runId, "--retry-failed"])).toEqual([[1, 2, "completed"], 0, 1]);
   expect(await run.cli(["verify", "main.ts", runId])).toMatchObject({ code: 0 });
 });
+
+test("a tree that was started for a message which then became a dead letter is stopped, and its names are free", async () => {
+  const foreman = agent(`
+    for (;;) {
+      const job = await chidori.receive("job");
+      await chidori.actors.supervise({ name: "crew", children: [{ name: "hand", source: "counter.ts" }] });
+      await chidori.reply(job, await chidori.actors.ask("hand", "add", job.payload.amount));
+    }`);
+  const { json } = app(
+    `await actors.supervise({ children: [{ name: "foreman", source: "foreman.ts" }] });
+     await actors.send("foreman", "job", null);
+     return actors.ask("foreman", "job", { amount: 2 });`,
+    { "foreman.ts": foreman },
+  );
+  expect(await json(["run", "main.ts"])).toBe(2);
+});

@@ -102,6 +102,11 @@ export function comeBack(tx: Tx, actor: ActorRecord, mode: "clean" | "resume", s
   const poison = skipsMessage ? lastMessage(journal) : undefined;
   const isClean = !isFirstStart && (mode === "clean" || (end !== undefined && end.error === undefined && !end.next));
   if (isClean) {
+    // A sibling's crash must not make the message that this child had in hand vanish with its journal.
+    const inHand = actor.supervisor && (actor.downAs ?? actor.status) === "stopped" ? lastMessage(journal) : undefined;
+    if (inHand !== undefined) {
+      keepDeadLetter(tx, actor, journal[inHand] as Settle, end?.error ?? "stopped while it was handling this message");
+    }
     const { input, original = input, files } = journal[0] as Begin;
     const log = journal.filter((entry) => entry.is === "print" || entry.is === "note").slice(-KEPT_LOG_LINES);
     stopDescendants(tx, actor, () => true);

@@ -63,6 +63,23 @@ test("two children that crash together cost their group one restart, and both co
   expect(await json(["run", "main.ts"])).toEqual([1, 1, 1]);
 });
 
+test("a clean child that is restarted in the middle of a message leaves it as a dead letter", async () => {
+  const { json } = app(
+    `const children = [child("a", { restart: "clean" }), child("slow", { source: "slow.ts", restart: "clean" })];
+     await actors.supervise({ strategy: "one_for_all", backoffMs: 0, children });
+     const asked = actors.ask("slow", "job").catch(String);
+     await chidori.receive("begun");
+     await actors.send("a", "poison");
+     return asked;`,
+    {
+      "slow.ts": agent(
+        `await chidori.receive("job"); await chidori.actors.send("parent", "begun"); await new Promise((done) => setTimeout(done, 1e9));`,
+      ),
+    },
+  );
+  expect(await json(["run", "main.ts"])).toContain("dead letter: stopped while it was handling");
+});
+
 test("a bad spec rejects with its cause and starts nothing", async () => {
   const { json } = app(`
     const specs = [

@@ -35,7 +35,7 @@ test.each([
     `const kept = []; for (;;) { kept.push(new Array(2e6).fill(1.5)); await chidori.tool("t"); }`,
   ],
   ["buffers", "const kept = []; for (;;) kept.push(new Uint8Array(2 ** 24));"],
-  ["one huge allocation", "return new Array(2 ** 27).fill(1.5).length;"],
+  ["one huge allocation", "return new Array(2 ** 25 - 1).fill(1.5).length + new Array(2 ** 25 - 1).fill({}).length;"],
   [
     "WebAssembly memory",
     "const kept = []; for (;;) kept.push(new Uint8Array(new WebAssembly.Memory({ initial: 1024 }).buffer).fill(1));",

@@ -9,23 +9,26 @@ const show = (fn: string, args: string): string =>
 
 /** The recorded calls and returns that the program has yet to repeat. */
 export class Recording {
-  readonly #calls = new Map<number, Call>();
+  /** By `seq`. A long journal is found in an array much faster than in a map. */
+  readonly #calls: (Call | undefined)[] = [];
   readonly #returns = new Map<number, Return>();
 
   constructor(entries: readonly (Call | Return)[]) {
+    this.#calls.length = entries.length + 1;
+    this.#calls.fill(undefined);
     for (const entry of entries) {
-      if (entry.is === "call") this.#calls.set(entry.seq, entry);
+      if (entry.is === "call") this.#calls[entry.seq] = entry;
       else this.#returns.set(entry.seq, entry);
     }
   }
 
   awaitsCall(seq: number): boolean {
-    return this.#calls.has(seq);
+    return this.#calls[seq] !== undefined;
   }
 
   takeCall(seq: number): Call | undefined {
-    const call = this.#calls.get(seq);
-    if (call) this.#calls.delete(seq);
+    const call = this.#calls[seq];
+    if (call) this.#calls[seq] = undefined;
     return call;
   }
 
@@ -37,9 +40,7 @@ export class Recording {
 
   /** The first thing recorded that the program has not done. */
   firstMissing(): Divergence | undefined {
-    const entries: Map<number, Call | Return> = this.#calls.size > 0 ? this.#calls : this.#returns;
-    let first: Call | Return | undefined;
-    for (const entry of entries.values()) if (!first || entry.seq < first.seq) first = entry;
+    const first = this.#calls.find((call) => call) ?? this.#returns.values().next().value;
     if (!first) return undefined;
     const fault =
       first.is === "call"

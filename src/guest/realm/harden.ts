@@ -46,8 +46,8 @@ function allowOverride(owner: object, key: PropertyKey): void {
   if (!writable || !configurable) return;
   const get = () => value;
   defineProperty(owner, key, {
-    // `harden` finds the value through the getter.
-    get: Object.assign(get, { value }),
+    // `harden` finds the value here, and so do packages such as get-intrinsic, which know this name from SES.
+    get: Object.assign(get, { originalValue: value }),
     set(this: object, replacement: unknown) {
       if (this === owner) refusePatch(key);
       defineValue(this, key, replacement);

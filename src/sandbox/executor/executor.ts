@@ -107,9 +107,11 @@ export class Executor {
   #turn<Name extends "begin" | "next">(name: Name, args: Parameters<Kernel[Name]>, extraMs = 0): string | undefined {
     const [guest] = args;
     const { turnMs } = this.#limits;
-    const timeoutMs = turnMs && Math.ceil(turnMs + extraMs);
-    const startedAt = performance.now();
-    this.#watchdog.time(guest, timeoutMs);
+    const limitMs = turnMs && Math.ceil(turnMs + extraMs);
+    this.#watchdog.time(guest, limitMs);
+    // Later turns are nearly all replay, where a timer each would be much of the cost. They have only the watchdog.
+    const timeoutMs = name === "begin" ? limitMs : 0;
+    const startedAt = timeoutMs && performance.now();
     let enter = () => this.#isolate.call(name, args, timeoutMs) as string | undefined;
     for (;;) {
       try {

@@ -71,7 +71,9 @@ export class KernelIsolate {
     args: Parameters<Kernel[Name]>,
     timeoutMs: number,
   ): ReturnType<Kernel[Name]> {
-    return this.#entries[name].applySync(undefined, args, { timeout: timeoutMs }) as ReturnType<Kernel[Name]>;
+    return this.#entries[name].applySync(undefined, args, timeoutMs ? { timeout: timeoutMs } : undefined) as ReturnType<
+      Kernel[Name]
+    >;
   }
 
   /** Includes garbage. */

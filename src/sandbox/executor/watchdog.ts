@@ -10,8 +10,8 @@ interface Cells {
   details: Float64Array;
 }
 
-/** Beyond a turn's own timeout, which is the gentler way to end it. */
-const GRACE_MS = 200;
+/** Lets a turn's timeout, if it has one, act first: that spares the process. */
+const GRACE_MS = 100;
 /** For Node itself, and for frames. */
 const BASE_RSS_MB = 400;
 

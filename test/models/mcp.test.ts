@@ -107,6 +107,21 @@ test("a server that dies fails the call in hand, is restarted, and shows in the 
   expect(output).toEqual([expect.stringMatching(/notes__crash failed.*out of ink/), '{"sum":3}']);
 });
 
+test("a call that waits for approval through a restart of the daemon is made once it is approved", async () => {
+  const source = modelAgent(`return chidori.tool("notes__add", { a: 1, b: 2 });`);
+  const env = { ...ENV, CHIDORI_POLICY_PROFILE: "supervised" };
+  const home = project({ "a.ts": source, ...configOf({ notes: stdio("log") }) }, env);
+  const daemon = await home.daemon();
+  await home.json(["agents", "spawn", "a.ts", "--name", "a", "--json"]);
+  const status = () => home.json(["agents", "status", "a", "--json"]);
+  await expect.poll(status).toMatchObject({ status: "paused" });
+  await daemon.kill();
+  await home.daemon();
+  expect(linesOf(home, "log")).not.toContain("add");
+  await home.json(["approve", "a", "--json"]);
+  await expect.poll(status).toMatchObject({ status: "completed", output: '{"sum":3}' });
+});
+
 /** A Streamable HTTP server with sessions. `before` may answer a tool call in its place. */
 async function httpServer(before) {
   const sessions = new Map();

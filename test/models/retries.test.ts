@@ -111,3 +111,13 @@ test("a run killed in mid-dialogue resumes by sending the whole context for the 
   expect(provider.requests).toHaveLength(3);
   expect(provider.requests[2].body.messages).toEqual(provider.requests[1].body.messages);
 });
+
+test("cancelling a run aborts its request, which is not retried", async () => {
+  const provider = await anthropicServer({ hold: true });
+  const home = project({ "a.ts": modelAgent(`return chidori.prompt("hi");`) }, provider.env);
+  const run = home.start("chidori", ["run", "a.ts"]);
+  await expect.poll(() => provider.requests).toHaveLength(1);
+  await home.json(["cancel", /Run id: (\S+)/.exec(run.stderr)[1], "--json"]);
+  await run.done;
+  await expect.poll(() => provider.requests).toMatchObject([{ aborted: true }]);
+});

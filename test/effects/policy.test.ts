@@ -89,7 +89,7 @@ const target = fc.constantFrom("*", "http", "tool:x", "workspace:read");
 const pattern = fc.dictionary(fc.constantFrom("url", "url_prefix", "path", "__proto__"), fc.jsonValue());
 const sometimesJunk = (arbitrary) => fc.oneof({ arbitrary, weight: 9 }, { arbitrary: fc.jsonValue(), weight: 1 });
 
-test("any text is a policy that can decide, or is refused with a message", () => {
+test("any text is a policy that can decide, or is refused with a message", async () => {
   const rule = fc.record(
     { target: sometimesJunk(target), decision: sometimesJunk(decision), match_args: sometimesJunk(pattern) },
     { requiredKeys: ["target", "decision"] },
@@ -110,15 +110,15 @@ test("any text is a policy that can decide, or is refused with a message", () =>
     accepted++;
     return ORDER.includes(answer(parsed, name, args));
   });
-  fc.assert(property, { seed: 7, numRuns: 2000 });
+  await fc.assert(property, { seed: 7, numRuns: 2000 });
   expect(accepted).toBeGreaterThan(100);
 });
 
-test("of several policies, the strictest answer applies", () => {
+test("of several policies, the strictest answer applies", async () => {
   const policy = fc.record({ rules: fc.array(fc.record({ target, decision })), default: decision });
   const property = fc.property(fc.array(policy, { minLength: 1 }), (policies) => {
     const strictest = Math.max(...policies.map((one) => ORDER.indexOf(answer(one, "http"))));
     return decide(policies, "http", {}).decision === ORDER[strictest];
   });
-  fc.assert(property, { seed: 7 });
+  await fc.assert(property, { seed: 7 });
 });

@@ -22,7 +22,7 @@ test("a value goes only to the hosts that it names", () => {
   expect(() => secrets.fill("__CHIDORI_SECRET__other__", "api.test")).toThrow("unknown secret");
 });
 
-test("a value is scrubbed in its common encodings, wherever it stands in them", () => {
+test("a value is scrubbed in its common encodings, wherever it stands in them", async () => {
   const encodings = [
     String,
     JSON.stringify,
@@ -39,7 +39,7 @@ test("a value is scrubbed in its common encodings, wherever it stands in them", 
       expect(secrets.redact(scrubbed)).toBe(scrubbed);
     }
   });
-  fc.assert(property, { seed: 7 });
+  await fc.assert(property, { seed: 7 });
 });
 
 test("a reload replaces the manifest's secrets, and the old values stay scrubbed", () => {

@@ -17,10 +17,9 @@ export class Activity {
     if (event.type !== "commit") return;
     const { actor, was, entries } = event;
     const bucket = this.#bucketAt(Math.floor(actor.updatedAt / BUCKET_MS));
-    if (actor.status !== was) {
-      if (actor.status === "completed") bucket.completed++;
-      else if (actor.status === "failed" || actor.status === "restarting") bucket.failed++;
-    }
+    if (actor.status === "completed" && was !== "completed") bucket.completed++;
+    const threw = entries.some((entry) => entry.is === "end" && entry.error !== undefined);
+    if (threw || (actor.status === "failed" && was === "running")) bucket.failed++;
     for (const entry of entries) {
       if (entry.is === "call") bucket.calls++;
       // A model's reply in an actor's first commit is a replayed one, and was not paid for.

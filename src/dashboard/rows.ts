@@ -26,11 +26,14 @@ export function spendOf(actors: ActorRecord[]): Spend {
   };
 }
 
-export function actorRow(actor: ActorRecord, node: string): ActorRow {
-  const { id, root, kind, source, status, since, createdAt, restarts, restartAt, deadline, error, budget } = actor;
+export function actorRow(actor: ActorRecord & { interrupted?: true }, node: string): ActorRow {
+  const { id, root, kind, source, since, createdAt, restarts, restartAt, deadline, error, budget } = actor;
   return {
-    ...{ id, root, kind, source, node, status, since, createdAt, restarts, restartAt, deadline },
+    ...{ id, root, kind, source, node, since, createdAt, restarts, restartAt, deadline },
     label: actor.name ?? actor.session?.id ?? (id === root ? source : pidOf(actor)),
+    // A supervisor has nothing to do but wait.
+    status: kind === "supervisor" && actor.status === "waiting" ? "running" : actor.status,
+    interrupted: actor.interrupted === true,
     mailbox: actor.mailCount,
     waits: actor.waits,
     questions: actor.questions,

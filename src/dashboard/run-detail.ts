@@ -29,10 +29,15 @@ const TELLING_ARGUMENTS = [
   "model",
 ];
 
+const WAITS = new Set(["signal", "signal_any", "receive", "input", "join_actor", "join_agent"]);
+
 interface Item {
   key: string;
   actorId: string;
   entry: Call | Note;
+  startMs: number;
+  /** It is held up by a question to a person. */
+  asking?: boolean;
   result?: Result;
   endMs?: number | undefined;
   abandoned?: boolean;
@@ -50,7 +55,7 @@ export async function runDetail(control: Control, { target, skip, span }: Detail
   const actor = await control.get({ target });
   const family = actorsOf(await control.export({ target: actor.id }));
   const own = family.filter(({ record }) => record.id === actor.id);
-  const items = (actor.id === actor.root ? family : own).flatMap(itemsOf).sort((a, b) => a.entry.at - b.entry.at);
+  const items = (actor.id === actor.root ? family : own).flatMap(itemsOf).sort((a, b) => a.startMs - b.startMs);
   const end = Math.max(0, items.length - skip);
   const start = Math.max(0, end - SHOWN_SPANS);
   const window = items.slice(start, end);
@@ -85,20 +90,31 @@ function itemsOf({ record, entries }: ActorImage): Item[] {
   const recorder = new Recorder();
   const finished = new Map<Call, FinishedCall>(recorder.take(entries).map((call) => [call.call[1], call]));
   const standing = new Set([...recorder.finished().map(({ call }) => call[1]), ...recorder.pending()]);
+  const asking = new Set(record.questions.map(({ seq }) => seq));
+  // A call that is made again after a rewind has the program's old clock, so it is drawn from the restart.
+  let clockMs = 0;
   return entries.flatMap((entry, position): Item | [] => {
+    clockMs = Math.max(clockMs, entry.at);
     if (entry.is !== "note" && entry.is !== "call") return [];
-    const item = { key: `${record.ordinal}.${position}`, actorId: record.id, entry };
-    if (entry.is === "note") return { ...item, endMs: entry.at };
+    const item = { key: `${record.ordinal}.${position}`, actorId: record.id, entry, startMs: clockMs };
+    if (entry.is === "note") return { ...item, endMs: clockMs };
     const abandoned = !standing.has(entry);
     const call = finished.get(entry);
-    if (call) return { ...item, abandoned, result: resultOf(call), endMs: call.end[1].at };
-    return { ...item, abandoned, endMs: abandoned ? entry.at : isSettled(record.status) ? record.since : undefined };
+    if (call) return { ...item, abandoned, result: resultOf(call), endMs: Math.max(clockMs, call.end[1].at) };
+    if (abandoned) return { ...item, abandoned, endMs: clockMs };
+    return { ...item, asking: asking.has(entry.seq), endMs: isSettled(record.status) ? record.since : undefined };
   });
 }
 
-function spanOf({ key, actorId, entry, result, endMs, abandoned }: Item): Span {
-  const span = { key, actorId, startMs: entry.at, endMs };
-  if (entry.is === "note") return { ...span, fn: "event", summary: clipped(entry.text, SUMMARY_CHARACTERS) };
+function spanOf({ key, actorId, entry, result, startMs, endMs, asking, abandoned }: Item): Span {
+  const span = { key, actorId, startMs, endMs };
+  if (entry.is === "note") {
+    return {
+      ...span,
+      fn: "event",
+      summary: clipped(entry.text.replace("JavaScript exception: ", ""), SUMMARY_CHARACTERS),
+    };
+  }
   const usage = result?.usage;
   return {
     ...span,
@@ -106,6 +122,8 @@ function spanOf({ key, actorId, entry, result, endMs, abandoned }: Item): Span {
     fn: entry.fn,
     summary: clipped(summaryOf(entry.args), SUMMARY_CHARACTERS),
     nested: entry.parent !== undefined,
+    waits: asking || WAITS.has(entry.fn),
+    encloses: entry.encloses,
     failed: result?.error !== undefined,
     abandoned,
     spend: usage && { usd: usage.costUsd ?? 0, tokens: tokensOf(usage), unpriced: usage.costUsd === undefined },

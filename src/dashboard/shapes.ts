@@ -23,6 +23,8 @@ export interface ActorRow {
   source: string;
   node: string;
   status: ActorStatus;
+  /** It was started at a terminal, and that process is gone. */
+  interrupted: boolean;
   since: number;
   createdAt: number;
   restarts: number;
@@ -83,6 +85,10 @@ export interface Span {
   endMs?: number;
   /** It is inside another call, such as `call_agent`. */
   nested?: boolean;
+  /** It only waits: for a message, a person or another actor. */
+  waits?: boolean;
+  /** Its time is that of the calls inside it. */
+  encloses?: boolean;
   failed?: boolean;
   /** A restart wound the journal back past it. */
   abandoned?: boolean;

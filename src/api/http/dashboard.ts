@@ -12,7 +12,7 @@ import { commaList } from "../access.ts";
 import { type Fields, readFields, signalName } from "./body.ts";
 import type { HttpApiOptions } from "./options.ts";
 import { Refusal } from "./refusal.ts";
-import type { Methods, Routes } from "./router.ts";
+import { type Methods, ok, type Routes } from "./router.ts";
 
 export const DASHBOARD_PATH = "/_chidori/";
 
@@ -49,18 +49,23 @@ export const SHELL_ROUTES: Routes = {
 type Readers = Record<string, (query: Partial<Record<string, string>>) => Promise<object>>;
 
 export function dashboardRoutes(options: HttpApiOptions, activity: Activity): Routes {
-  const reply = (body: object) => ({ status: 200, body, headers: { "cache-control": "no-store" } });
   const routes: Routes = {};
   for (const [name, read] of Object.entries(readers(options, activity))) {
     routes[`${DASHBOARD_PATH}api/${name}`] = {
-      GET: async ({ query }) => reply(await read(Object.fromEntries(new URLSearchParams(query)))),
+      async GET({ query }) {
+        const startedMs = performance.now();
+        const body = await read(Object.fromEntries(new URLSearchParams(query)));
+        // The page paces its polling by this.
+        const timing = `read;dur=${(performance.now() - startedMs).toFixed(1)}`;
+        return { status: 200, body, headers: { "cache-control": "no-store", "server-timing": timing } };
+      },
     };
   }
   for (const [name, act] of Object.entries(actions(options))) {
     routes[`${DASHBOARD_PATH}api/${name}`] = {
       async POST({ request }) {
         await act(await readFields(request));
-        return reply({});
+        return ok({});
       },
     };
   }

@@ -38,10 +38,13 @@ export const clock = (atMs: number): string => new Date(atMs).toLocaleTimeString
 
 export const firstLine = (text = ""): string => text.replace(/^JavaScript exception: /, "").split("\n")[0] ?? "";
 
+export const statusOf = (actor: ActorRow): string => (actor.interrupted ? "interrupted" : actor.status);
+
 /** What holds an actor up, or what ended it, and since when. */
 export function reason(actor: ActorRow): { text: string; since: number } {
   const { status, since, questions, waits, deadline, restartAt } = actor;
   const due = (atMs: number | undefined) => (atMs === undefined ? "" : `, due in ${age(atMs - Date.now())}`);
+  if (actor.interrupted) return { text: `chidori resume ${actor.root}`, since };
   if (status === "completed") return { text: "", since };
   if (status === "failed" || status === "stopped") return { text: firstLine(actor.error), since };
   if (status === "restarting") return { text: `${firstLine(actor.error) || "restart"}${due(restartAt)}`, since };

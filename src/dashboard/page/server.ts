@@ -21,7 +21,7 @@ export interface Live<T> {
 const KEY_ITEM = "chidori.key";
 const POLL_MS = 1000;
 const LONGEST_POLL_MS = 15_000;
-/** A view waits this many times as long as its answer took, so that a costly one takes little of the daemon's time. */
+/** A view waits this many times as long as the daemon worked on its answer, so that a costly one takes little of its time. */
 const REST_FACTOR = 30;
 const TIMEOUT_MS = 30_000;
 
@@ -56,7 +56,7 @@ export function queryText(query: Query): string {
   return text.size > 0 ? `?${text}` : "";
 }
 
-async function request<T>(path: string, body?: object): Promise<T> {
+async function request<T>(path: string, body?: object): Promise<{ data: T; workMs: number }> {
   const headers = { "content-type": "application/json", authorization: `Bearer ${sessionStorage.getItem(KEY_ITEM)}` };
   let response: Response;
   let answer: T & { error: string };
@@ -72,7 +72,7 @@ async function request<T>(path: string, body?: object): Promise<T> {
     throw new Failure(0, "The daemon cannot be reached.");
   }
   if (!response.ok) throw new Failure(response.status, answer.error);
-  return answer;
+  return { data: answer, workMs: Number(response.headers.get("server-timing")?.split("dur=")[1]) || 0 };
 }
 
 export async function act<Name extends keyof Actions>(name: Name, body: Actions[Name]): Promise<void> {
@@ -94,15 +94,13 @@ export function useLive<Name extends keyof Readings>(name: Name, query: Query = 
       clearTimeout(timer);
       const own = ++turn;
       if (document.hidden) return;
-      const startedMs = performance.now();
-      const next = await request<Readings[Name]>(path).then(
-        (data) => ({ data }),
-        (failure: Failure) => ({ failure }),
-      );
+      const { workMs, ...next } = await request<Readings[Name]>(path).catch((failure: Failure) => ({
+        failure,
+        workMs: 0,
+      }));
       if (own !== turn) return;
       setLive(({ data }) => ({ data, ...next }));
-      const restMs = "data" in next ? (performance.now() - startedMs) * REST_FACTOR : 0;
-      timer = setTimeout(poll, Math.min(LONGEST_POLL_MS, Math.max(POLL_MS, restMs)));
+      timer = setTimeout(poll, Math.min(LONGEST_POLL_MS, Math.max(POLL_MS, workMs * REST_FACTOR)));
     }
     pollers.add(poll);
     poll();

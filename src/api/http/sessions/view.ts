@@ -35,13 +35,13 @@ export function errorOf(run: ActorRecord): string | null {
   return run.status === "failed" ? (run.error ?? "failed") : null;
 }
 
-/** What a session is paused on: its first question, else its first wait for a signal. */
+/** What a session is paused on: its first question, and its first wait for a signal. */
 export function pendingFields(run: ActorRecord) {
   const status = sessionStatus(run);
   const question = run.status === "paused" ? run.questions[0] : undefined;
-  const wait = status === "paused" && !question ? signalWait(run) : undefined;
+  const wait = status === "paused" ? signalWait(run) : undefined;
   return {
-    pending_seq: status === "paused" ? ((question ?? wait)?.seq ?? null) : null,
+    pending_seq: status === "paused" ? ((question?.seq || wait?.seq) ?? null) : null,
     pending_prompt: status === "paused" && question ? (pendingPrompt(run) ?? null) : null,
     pending_details: question?.kind === "input" ? (question.details ?? null) : null,
     pending_signal_name: wait?.names?.[0] ?? null,

@@ -1,5 +1,5 @@
 import type { ActorRow } from "../../shapes.ts";
-import { cost, count, reason } from "../format.ts";
+import { cost, count, reason, statusOf } from "../format.ts";
 import { linkToActor } from "../location.ts";
 import { Ago, Status } from "./basics.tsx";
 
@@ -13,7 +13,7 @@ export const ActorTable = ({ actors }: { actors: ActorRow[] }) => (
         <th class="wide">Since</th>
         <th class="wide number">Restarts</th>
         <th class="wide number">Mailbox</th>
-        <th class="wide number">Cost</th>
+        <th class="wide number">Own cost</th>
       </tr>
     </thead>
     <tbody>
@@ -30,7 +30,7 @@ export const ActorTable = ({ actors }: { actors: ActorRow[] }) => (
               </small>
             </td>
             <td>
-              <Status status={actor.status} />
+              <Status status={statusOf(actor)} />
             </td>
             <td class="grow" title={text}>
               {text}

@@ -9,24 +9,28 @@ import { ActionForm } from "./forms.tsx";
 const KINDS = { input: "Question", approval: "Approval", budget: "Budget" };
 
 /** All that these actors are asking a person, each with the means to answer. */
-export const Questions = ({ actors }: { actors: ActorRow[] }) => (
-  <>
-    {actors.flatMap((actor) =>
-      actor.questions.map((question) => (
-        <article key={`${actor.id} ${question.id}`} class="card notice" data-status="paused">
-          <header>
-            <span class="status">{KINDS[question.kind]}</span>
-            <a data-row href={linkToActor(actor.id)}>
-              {actor.label}
-            </a>
-            <Ago atMs={question.since} />
-          </header>
-          <Asked actor={actor} question={question} />
-        </article>
-      )),
-    )}
-  </>
-);
+export function Questions({ actors }: { actors: ActorRow[] }) {
+  const asked = new Map<string, { actor: ActorRow; question: Question }>();
+  for (const actor of actors) {
+    for (const question of actor.questions) {
+      // Every actor that a budget holds up asks about it, and one answer serves them all.
+      const subject = question.kind === "budget" ? question.holder : `${actor.id} ${question.id}`;
+      if (!asked.has(subject) || subject === actor.id) asked.set(subject, { actor, question });
+    }
+  }
+  return [...asked].map(([subject, { actor, question }]) => (
+    <article key={subject} class="card notice" data-status="paused">
+      <header>
+        <span class="status">{KINDS[question.kind]}</span>
+        <a data-row href={linkToActor(actor.id)}>
+          {actor.label}
+        </a>
+        <Ago atMs={question.since} />
+      </header>
+      <Asked actor={actor} question={question} />
+    </article>
+  ));
+}
 
 function Asked({ actor, question }: { actor: ActorRow; question: Question }) {
   const asked = { target: actor.id, question: question.id };
@@ -69,7 +73,7 @@ function Asked({ actor, question }: { actor: ActorRow; question: Question }) {
       );
     case "budget": {
       const limit = (text: string | undefined) => (text ? Number(text) : undefined);
-      const { budget } = actor;
+      const budget = actor.id === question.holder ? actor.budget : undefined;
       return (
         <>
           <h2>The next model call does not fit in the budget.</h2>

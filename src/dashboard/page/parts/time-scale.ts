@@ -1,8 +1,5 @@
 import type { Span } from "../../shapes.ts";
 
-/** Calls in which a run only waits. */
-export const WAITS = new Set(["signal", "signal_any", "receive", "input", "join_actor", "join_agent"]);
-
 /** An idle stretch is drawn no wider than this share of all the busy time, unless it is shorter than a second. */
 const IDLE_SHARE = 0.08;
 const SHORTEST_SQUEEZED_MS = 1000;
@@ -18,7 +15,7 @@ export interface TimeScale {
 export function timeScale(spans: Span[], fromMs: number, toMs: number): TimeScale {
   const marks = [fromMs, toMs, ...spans.flatMap(({ startMs, endMs = toMs }) => [startMs, endMs])];
   const times = [...new Set(marks)].filter((time) => time >= fromMs && time <= toMs).sort((a, b) => a - b);
-  const working = spans.filter(({ fn }) => !WAITS.has(fn));
+  const working = spans.filter(({ waits, encloses }) => !waits && !encloses);
   const stretches = times.slice(1).map((end, index) => {
     const start = times[index] as number;
     const busy = working.some(({ startMs, endMs = toMs }) => startMs <= start && endMs >= end);

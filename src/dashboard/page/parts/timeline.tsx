@@ -5,16 +5,16 @@ import { clock, cost, count, duration } from "../format.ts";
 import { linkTo, linkToActor } from "../location.ts";
 import type { Query } from "../server.ts";
 import { Block } from "./basics.tsx";
-import { type TimeScale, timeScale, WAITS } from "./time-scale.ts";
+import { type TimeScale, timeScale } from "./time-scale.ts";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const OUTSIDE = new Set(["http", "tool", "workspace", "app_data"]);
 
 export const LEGEND = { model: "model", outside: "fetch, tool", wait: "wait", other: "other", error: "error, restart" };
 
-function toneOf({ fn, seq, failed }: Span): keyof typeof LEGEND {
+function toneOf({ fn, seq, waits, failed }: Span): keyof typeof LEGEND {
   if (failed || seq === undefined) return "error";
-  return fn === "prompt" ? "model" : OUTSIDE.has(fn) ? "outside" : WAITS.has(fn) ? "wait" : "other";
+  return waits ? "wait" : fn === "prompt" ? "model" : OUTSIDE.has(fn) ? "outside" : "other";
 }
 
 const percent = (position: number) => `${position * 100}%`;

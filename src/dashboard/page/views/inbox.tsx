@@ -10,7 +10,8 @@ export function Inbox({ query }: { query: Query }) {
       <Loaded live={page}>
         {({ items, next }) => (
           <>
-            <Questions actors={items} />
+            {/* Oldest first, so that a new question never slides under the pointer. */}
+            <Questions actors={items.toSorted((a, b) => a.since - b.since)} />
             {items.every(({ questions }) => questions.length === 0) && (
               <Card>
                 <Empty>Nothing is waiting for an answer or an approval.</Empty>

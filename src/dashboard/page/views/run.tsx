@@ -1,6 +1,6 @@
 import { isSettled } from "../../../protocol/actor.ts";
 import type { RunDetail } from "../../shapes.ts";
-import { clock, cost, count, duration, plural, reason } from "../format.ts";
+import { clock, cost, count, duration, plural, reason, statusOf } from "../format.ts";
 import { linkTo, linkToActor } from "../location.ts";
 import { ActorActions } from "../parts/actor-actions.tsx";
 import { ActorTable } from "../parts/actor-table.tsx";
@@ -22,7 +22,7 @@ function Detail({ run, query }: { run: RunDetail; query: Query }) {
     <>
       {!isRoot && <a href={linkToActor(actor.root)}>{family[0]?.label} /</a>}
       <span>{actor.label}</span>
-      <Status status={actor.status} />
+      <Status status={statusOf(actor)} />
     </>
   );
   return (

@@ -13,6 +13,9 @@ export function registerRunCommands(program: Command): void {
   registerRecovery(program);
 }
 
+/** Done before a command's own code is loaded, so that the two overlap. */
+const startExecutor = async () => (await import("./runs/sandbox.ts")).commandSandbox();
+
 function registerRunning(program: Command): void {
   const run = command(
     program,
@@ -28,7 +31,7 @@ function registerRunning(program: Command): void {
     .option("-v, --verbose", "print host calls and log lines to stderr")
     .addOption(new Option("--isolate").hideHelp())
     .addOption(new Option("--no-isolate").hideHelp());
-  withBudget(withPosture(run)).action(lazy(() => import("./runs/run.ts"), "run"));
+  withBudget(withPosture(run)).action(lazy(() => startExecutor().then(() => import("./runs/run.ts")), "run"));
 
   withPosture(
     command(
@@ -67,7 +70,7 @@ function registerReplay(program: Command): void {
 
   onRun(program, "verify <file> <run_id>", "check that an agent still does what a run recorded", "agent.ts <run_id>")
     .option("--runs-dir <dir>", "read the run from <dir>/<run_id>")
-    .action(lazy(() => import("./runs/verify.ts"), "verify"));
+    .action(lazy(() => startExecutor().then(() => import("./runs/verify.ts")), "verify"));
 }
 
 function registerInspection(program: Command): void {

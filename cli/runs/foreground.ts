@@ -2,11 +2,11 @@
 import type { Service } from "../../src/control/open.ts";
 import { resolvePolicy } from "../../src/effects/policy.ts";
 import type { RunDirectories } from "../../src/rundir/keep.ts";
-import { createSandbox } from "../../src/sandbox/pool.ts";
 import type { Posture } from "../support/options.ts";
 import { warn } from "../support/output.ts";
 import { interruption } from "../support/program.ts";
 import { attends } from "./attendant.ts";
+import { commandSandbox } from "./sandbox.ts";
 
 /** How long a detached agent's call in flight may hold up a command that is otherwise done. */
 const GRACE_MS = 5_000;
@@ -28,7 +28,7 @@ export async function inForeground<T>(
   const { env } = process;
   const policy = resolvePolicy(flags, env, "supervised");
   // The executor starts up while this process loads the rest.
-  const sandbox = createSandbox({ env });
+  const sandbox = commandSandbox();
   const [{ openService }, { keepRunDirectories }] = await Promise.all([
     import("../../src/control/open.ts"),
     import("../../src/rundir/keep.ts"),

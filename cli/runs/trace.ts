@@ -1,4 +1,4 @@
-import { type ActorRecord, pidOf, type RunImage, runSeq } from "../../src/protocol/actor.ts";
+import { type ActorRecord, isSettled, pidOf, type RunImage, runSeq } from "../../src/protocol/actor.ts";
 import { isObject } from "../../src/protocol/json.ts";
 import { actorsOf, rootOf } from "../../src/records/image.ts";
 import { type FinishedCall, resultOf } from "../../src/records/record.ts";
@@ -63,9 +63,10 @@ function callRows(actor: ActorRecord, recorder: Recorder): Cell[][] {
       const detail = `${abandoned.has(finished) ? "[abandoned] " : ""}${detailOf(finished)}`;
       return [owner, `#${runSeq(actor, seq)}`, `${Math.round(finished.end[1].at - at)}ms`, fn, detail];
     });
+  const state = isSettled(actor.status) ? "unfinished" : "pending";
   const pending = recorder
     .pending()
-    .map(({ seq, fn, args }) => [owner, `#${runSeq(actor, seq)}`, "", fn, `[pending] ${short(args)}`]);
+    .map(({ seq, fn, args }) => [owner, `#${runSeq(actor, seq)}`, "", fn, `[${state}] ${short(args)}`]);
   return [...finished, ...pending];
 }
 

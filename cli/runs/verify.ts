@@ -8,12 +8,12 @@ import { recordsOf } from "../../src/records/recorder.ts";
 import type { Difference, DryReplay } from "../../src/replay/dry-replay.ts";
 import { changedSources, sourceChanged } from "../../src/replay/source-changes.ts";
 import { verifyRun } from "../../src/replay/verify.ts";
-import { createSandbox } from "../../src/sandbox/pool.ts";
 import { oneLine, print, printJson } from "../support/output.ts";
 import { EXIT } from "../support/program.ts";
 import { compile } from "./check.ts";
 import { type DirFlag, locate, readDirectory, storedImage, unknownRun } from "./locate.ts";
 import { replayerOf } from "./replayer.ts";
+import { commandSandbox } from "./sandbox.ts";
 
 interface VerifyFlags extends DirFlag {
   runsDir?: string;
@@ -97,7 +97,7 @@ async function readRecording(path: string): Promise<Recording> {
 
 async function replay(file: string | undefined, { image, hasOutput }: Recording): Promise<Verdict> {
   const { id, status, program, error } = rootOf(image).record;
-  const sandbox = createSandbox({ env: process.env });
+  const sandbox = commandSandbox();
   try {
     const pinned = file === undefined ? undefined : await compile(file);
     const changed = pinned ? changedSources(programOf(image, program), pinned.program) : [];

@@ -1,12 +1,11 @@
 // From call records back to a journal.
 import { ChidoriError } from "../errors.ts";
 import { runSeq } from "../protocol/actor.ts";
+import { LOCAL_CALLS } from "../protocol/checks.ts";
 import type { Begin, Call, Entry, Result } from "../protocol/journal.ts";
 import type { Json } from "../protocol/json.ts";
 import { type CallRecord, ordinalOf, type Placed, type Placement, readPlacement } from "./record.ts";
 import { isEntry, recordFault } from "./shapes.ts";
-
-const LOCAL_FUNCTIONS = new Set(["step", "log", "mark", "crypto.random", "compensation"]);
 
 /** A checked record, with the journal entries in its `replay` string if it has one. */
 export interface ReadRecord {
@@ -88,7 +87,7 @@ function inSeqOrder(read: ReadRecord[], now: number): Entry[] {
     const at = record.timestamp ? Date.parse(record.timestamp) : (entries.at(-1)?.at ?? now);
     const call = callOf(record, at);
     const { seq } = call;
-    if (LOCAL_FUNCTIONS.has(call.fn)) entries.push({ ...call, outcome: resultIn(record) });
+    if (LOCAL_CALLS.has(call.fn)) entries.push({ ...call, outcome: resultIn(record) });
     else if (parents.has(record.seq) || (call.fn === "call_agent" && !record.error)) {
       // Its body runs again, and gives the outcome afresh.
       entries.push({ ...call, encloses: true }, { is: "settle", at, seq });

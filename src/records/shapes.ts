@@ -1,21 +1,10 @@
 // Checks on records and entries that come from outside: a client's JSON, or a file in a run directory.
+import { type Check, isFlag, isSeq, isString, isTime, listOf, optional } from "../protocol/checks.ts";
 import type { Entry } from "../protocol/journal.ts";
-import { isObject } from "../protocol/json.ts";
+import { isObject, type JsonObject } from "../protocol/json.ts";
 
-type Check = (value: unknown) => boolean;
-
-const LATEST_DATE_MS = 8.64e15;
-
-const text: Check = (value) => typeof value === "string";
-const amount: Check = (value) => Number.isFinite(value) && (value as number) >= 0;
-const count: Check = (value) => Number.isSafeInteger(value) && amount(value);
-const seq: Check = (value) => count(value) && value !== 0;
-const time: Check = (value) => amount(value) && (value as number) <= LATEST_DATE_MS;
-const flag: Check = (value) => value === undefined || value === true;
-const optional =
-  (check: Check): Check =>
-  (value) =>
-    value === undefined || check(value);
+const isAmount: Check = (value) => Number.isFinite(value) && (value as number) >= 0;
+const isCount: Check = (value) => value === 0 || isSeq(value);
 const nullable =
   (check: Check): Check =>
   (value) =>
@@ -25,65 +14,65 @@ const shape =
   (value) =>
     isObject(value) && !wrongField(value, fields);
 
-const wrongField = (value: Record<string, unknown>, fields: Record<string, Check>): string | undefined =>
+const wrongField = (value: JsonObject, fields: Record<string, Check>): string | undefined =>
   Object.keys(fields).find((key) => !fields[key]?.(value[key]));
 
-const error = optional(text);
+const error = optional(isString);
 
 const usage = shape({
-  model: text,
-  inputTokens: amount,
-  outputTokens: amount,
-  cacheCreationTokens: optional(amount),
-  cacheReadTokens: optional(amount),
-  costUsd: optional(amount),
+  model: isString,
+  inputTokens: isAmount,
+  outputTokens: isAmount,
+  cacheCreationTokens: optional(isAmount),
+  cacheReadTokens: optional(isAmount),
+  costUsd: optional(isAmount),
 });
 
 const ENTRIES: Record<Entry["is"], Check> = {
   begin: shape({
     seed: (value) => typeof value === "string" && /^[0-9a-f]{32}$/.test(value),
-    generation: count,
-    files: optional((files) => isObject(files) && Object.values(files).every(nullable(text))),
+    generation: isCount,
+    files: optional((files) => isObject(files) && Object.values(files).every(nullable(isString))),
   }),
   call: shape({
-    seq,
-    parent: optional(seq),
-    fn: text,
+    seq: isSeq,
+    parent: optional(isSeq),
+    fn: isString,
     outcome: optional(shape({ error })),
-    yields: flag,
-    encloses: flag,
+    yields: isFlag,
+    encloses: isFlag,
   }),
-  settle: shape({ seq, error, usage: optional(usage), transient: flag, mail: optional(count) }),
-  return: shape({ seq, error }),
+  settle: shape({ seq: isSeq, error, usage: optional(usage), transient: isFlag, mail: optional(isCount) }),
+  return: shape({ seq: isSeq, error }),
   tick: () => true,
-  print: shape({ level: text, text }),
-  note: shape({ text }),
-  end: shape({ error, next: optional(isObject), invalidInput: flag }),
-  rewind: shape({ keep: count, redo: (value) => Array.isArray(value) && value.every(seq) }),
+  print: shape({ level: isString, text: isString }),
+  note: shape({ text: isString }),
+  end: shape({ error, next: optional(isObject), invalidInput: isFlag }),
+  rewind: shape({ keep: isCount, redo: listOf(isSeq) }),
 };
 
 export function isEntry(value: unknown): value is Entry {
   if (!isObject(value) || typeof value.is !== "string" || !Object.hasOwn(ENTRIES, value.is)) return false;
-  return time(value.at) && ENTRIES[value.is as Entry["is"]](value);
+  return isTime(value.at) && ENTRIES[value.is as Entry["is"]](value);
 }
 
 // Clients in typed languages write an absent key back as null.
 const RECORD: Record<string, Check> = {
-  seq,
-  parent_seq: nullable(seq),
-  function: text,
-  duration_ms: nullable(time),
-  timestamp: nullable((value) => typeof value === "string" && time(Date.parse(value))),
+  seq: isSeq,
+  parent_seq: nullable(isSeq),
+  function: isString,
+  duration_ms: nullable(isTime),
+  timestamp: nullable((value) => typeof value === "string" && isTime(Date.parse(value))),
   token_usage: nullable(
     shape({
-      input_tokens: amount,
-      output_tokens: amount,
-      cache_creation_tokens: nullable(amount),
-      cache_read_tokens: nullable(amount),
+      input_tokens: isAmount,
+      output_tokens: isAmount,
+      cache_creation_tokens: nullable(isAmount),
+      cache_read_tokens: nullable(isAmount),
     }),
   ),
-  error: nullable(text),
-  replay: nullable(text),
+  error: nullable(isString),
+  replay: nullable(isString),
 };
 
 /** What keeps `value` from being a call record, as the end of a sentence. */

@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import type { Control } from "../control/control.ts";
 import { messageOf, unlessNotFound } from "../errors.ts";
-import { rootOf } from "../records/image.ts";
 import { runsDir } from "./layout.ts";
 import { filesOf, writeRunFiles } from "./write.ts";
 
@@ -40,9 +39,9 @@ export function keepRunDirectories({ control }: { control: Control }, { dir, war
     if (!stale.delete(runId)) return;
     let characters = 0;
     try {
-      const image = await control.export({ target: runId }).catch(unlessNotFound);
-      if (image && rootOf(image).record.kind === "run") {
-        const files = filesOf(image);
+      const root = await control.get({ target: runId }).catch(unlessNotFound);
+      if (root?.kind === "run") {
+        const files = filesOf(await control.export({ target: runId }));
         characters = Object.values(files).reduce((sum, text) => sum + (text?.length ?? 0), 0);
         await writeRunFiles(join(runsDir(dir), runId), files);
       }

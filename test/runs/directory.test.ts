@@ -86,6 +86,7 @@ test("a burst of commits is one write, and closing writes the last state", async
   const home = project();
   let hear = (_) => {};
   const control = {
+    get: async () => root.record,
     export: vi.fn(async () => image),
     subscribe(_, listener) {
       hear = listener;

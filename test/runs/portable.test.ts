@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
+import { createServer } from "node:http";
 import { create, WriteEntry } from "tar";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { hashOf } from "../../src/hash.ts";
 import { agent, project } from "../support/project.ts";
 import { anthropicServer } from "../support/providers.ts";
@@ -168,4 +170,32 @@ test("the named file is what runs, whatever bundle a directory brings with the s
   copy.write(runPath(runId, "run.json"), copy.read(runPath(runId, "run.json")).replace(...program));
   expect(await copyOf(copy, runId).json(["resume", runId])).toBe("swapped");
   expect(await copy.json(["resume", "agent.ts", runId])).toBe("from the file");
+});
+
+test("a run directory holds neither a provider's key nor a secret, even one that is echoed back", async () => {
+  const provider = await anthropicServer(({ headers }) => ({
+    status: 400,
+    message: `you sent ${headers["x-api-key"]}`,
+  }));
+  const echo = createServer((request, response) => response.end(request.headers["x-token"])).listen(0, "127.0.0.1");
+  onTestFinished(() => void echo.close());
+  await once(echo, "listening");
+  const placeholder = "__CHIDORI_SECRET__token__";
+  const home = project(
+    {
+      "agent.ts": agent(`const response = await fetch(input.url, { headers: { "x-token": "${placeholder}" } });
+        return [await response.text(), await chidori.prompt("hi").catch(String)];`),
+    },
+    {
+      ...provider.env,
+      CHIDORI_HTTP_ALLOW_HOSTS: "127.0.0.1",
+      CHIDORI_SECRET_ENV: JSON.stringify({
+        [placeholder]: { key: "TOKEN", value: "very-private", allowedHosts: ["127.0.0.1"] },
+      }),
+    },
+  );
+  const { runId, output } = await record(home, ["--trusted", "-i", `url=http://127.0.0.1:${echo.address().port}/`]);
+  expect(output).toEqual(["[REDACTED:TOKEN]", expect.stringContaining("you sent")]);
+  const all = readdirSync(home.path(runPath(runId))).map((name) => home.read(runPath(runId, name)));
+  for (const secret of ["very-private", provider.key]) expect(all.join("")).not.toContain(secret);
 });

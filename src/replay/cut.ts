@@ -1,4 +1,5 @@
 // The first part of a journal, as the start of a new run.
+import { SPAWNING_CALLS } from "../protocol/actor.ts";
 import { applyRewinds, type Call, type Entry } from "../protocol/journal.ts";
 import { isObject } from "../protocol/json.ts";
 import { resultOf } from "../records/record.ts";
@@ -31,7 +32,7 @@ export function unfinishedSpawn(journal: readonly Entry[]): Call | undefined {
     const { value } = resultOf(finished);
     if (!isObject(value)) continue;
     const joined = call.fn === "join_actor" || call.fn === "stop_actor";
-    if (call.fn === "spawn_actor") live.set(value.pid, call);
+    if (SPAWNING_CALLS.includes(call.fn)) live.set(value.pid, call);
     else if (joined && value.status !== "running" && value.status !== "paused") live.delete(value.pid);
   }
   return live.values().next().value;

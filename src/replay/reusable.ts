@@ -1,3 +1,4 @@
+import { SPAWNING_CALLS } from "../protocol/actor.ts";
 import type { Entry } from "../protocol/journal.ts";
 import type { Program } from "../protocol/program.ts";
 import { resultOf } from "../records/record.ts";
@@ -10,7 +11,7 @@ import { changedFiles, changedModules, isCode } from "./source-changes.ts";
 export function staleFunctions(before: Program, after: Program): string[] {
   return [
     ...(changedFiles(before, after).every(isCode) ? [] : ["template"]),
-    ...(changedModules(before, after).some((ref) => ref !== after.entry) ? ["spawn_actor", "branch"] : []),
+    ...(changedModules(before, after).some((ref) => ref !== after.entry) ? [...SPAWNING_CALLS, "branch"] : []),
   ];
 }
 

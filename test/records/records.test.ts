@@ -18,15 +18,15 @@ function essence(entries) {
   return standing.filter((entry) => entry.is !== "print" && !unfinished(entry));
 }
 
-test("input and records rebuild the journal after a round trip through JSON, in any order", () => {
+test("input and records rebuild the journal after a round trip through JSON, in any order", async () => {
   const property = fc.property(journals, ({ input, entries }) => {
     fc.pre(records(entries).length > 0);
     expect(journalOf(input, throughClient(records(entries)).reverse())).toEqual(essence(entries));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test("records streamed entry by entry are the run's records, and rebuild all up to the last of them", () => {
+test("records streamed entry by entry are the run's records, and rebuild all up to the last of them", async () => {
   const property = fc.property(journals, ({ input, entries: all }) => {
     const entries = applyRewinds(all).standing;
     const recorder = new Recorder();
@@ -36,10 +36,10 @@ test("records streamed entry by entry are the run's records, and rebuild all up 
     const last = batches.findLastIndex((batch) => batch.length > 0);
     if (last >= 0) expect(journalOf(input, throughClient(streamed))).toEqual(essence(entries.slice(0, last + 1)));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test("records without replay strings settle in seq order with the same outcomes", () => {
+test("records without replay strings settle in seq order with the same outcomes", async () => {
   const property = fc.property(journals, ({ input, entries }) => {
     const bare = records(entries).map(visible);
     const journal = journalOf(input, throughClient(bare));
@@ -52,7 +52,7 @@ test("records without replay strings settle in seq order with the same outcomes"
     expect(outcomes(records(journal))).toEqual(outcomes(bare));
     expect(journal.map(({ at }) => at)).toEqual(journal.map(({ at }) => at).sort());
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test("a descendant's records have their own numbers, an owner, and the spawn as their parent", () => {

@@ -18,13 +18,13 @@ const files = Object.fromEntries(Object.values(FILES).map((name) => [name, readF
 const { image } = parseRunFiles(files, "run");
 const [root] = image.actors;
 
-test("any journal comes back from a run directory entry for entry", () => {
+test("any journal comes back from a run directory entry for entry", async () => {
   const property = fc.property(journals, ({ entries }) => {
     const read = parseRunFiles(filesOf({ ...image, actors: [{ ...root, entries }] }), "run");
     expect(read.intact).toBe(true);
     expect(read.image.actors[0].entries).toEqual(entries);
   });
-  fc.assert(property, { seed: 3, numRuns: 200 });
+  await fc.assert(property, { seed: 3, numRuns: 200 });
 });
 
 test("a newer format, a missing file and a damaged line are each named", () => {
@@ -40,7 +40,7 @@ test("a newer format, a missing file and a damaged line are each named", () => {
   );
 });
 
-test("however a directory is damaged, it is refused with a clear error or can be shown", () => {
+test("however a directory is damaged, it is refused with a clear error or can be shown", async () => {
   // Swapping whole JSON tokens gets past the JSON parser, which cutting bytes rarely does.
   const TOKEN = /"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|true|false|null/g;
   const token = fc.constantFrom(
@@ -77,7 +77,7 @@ test("however a directory is damaged, it is refused with a clear error or can be
       }
     },
   );
-  fc.assert(property, { seed: 11, numRuns: 2000 });
+  await fc.assert(property, { seed: 11, numRuns: 2000 });
 });
 
 test("a burst of commits is one write, and closing writes the last state", async () => {

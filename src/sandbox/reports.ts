@@ -121,12 +121,12 @@ const hasPositions = (text: string | undefined): text is string => text?.include
 
 /** Points the stacks in a report's error and console output at the source. Errors that replay repeats stay as they are. */
 export function withSourcePositions(report: Report, objects: ObjectReader): Report | Promise<Report> {
-  const { end, entries } = report;
-  if (!hasPositions(end?.error) && !entries.some((entry) => entry.is === "print" && hasPositions(entry.text))) {
-    return report;
-  }
+  const { end, entries, divergence } = report;
+  const isPrinted = entries.some((entry) => entry.is === "print" && hasPositions(entry.text));
+  if (!isPrinted && !hasPositions(end?.error) && !hasPositions(divergence?.message)) return report;
   return import("../compiler/stack.ts").then(({ mapStack }) => {
     if (hasPositions(end?.error)) end.error = mapStack(end.error, objects);
+    if (hasPositions(divergence?.message)) divergence.message = mapStack(divergence.message, objects);
     for (const entry of entries) {
       if (entry.is === "print" && hasPositions(entry.text)) entry.text = mapStack(entry.text, objects);
     }

@@ -37,7 +37,10 @@ test("a killed executor is replaced, and its runs are replayed", async () => {
   expect(sandbox.executors()).toMatchObject([{ status: "running", restarts: 1, guests: 0 }]);
 });
 
-test("a run whose executor dies twice while it is alone has crashed, and closing interrupts one", async () => {
+// Only /proc tells how much a process has computed.
+const onLinux = test.runIf(process.platform === "linux");
+
+onLinux("a run whose executor dies twice while it is alone has crashed, and closing interrupts one", async () => {
   const sandbox = testSandbox();
   const pinned = await compile("for (;;);");
   const run = newRun(sandbox, pinned);

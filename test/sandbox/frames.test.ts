@@ -22,14 +22,14 @@ function readInPieces(bytes, sizes) {
   });
 }
 
-test("messages come out as they went in, wherever the stream is cut", () => {
+test("messages come out as they went in, wherever the stream is cut", async () => {
   const property = fc.property(messages, cuts, (sent, sizes) => {
     expect(readInPieces(encodeFrame(sent), sizes)).toEqual(sent);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-test("a damaged stream gives the messages before the damage, or is refused as malformed", () => {
+test("a damaged stream gives the messages before the damage, or is refused as malformed", async () => {
   const property = fc.property(
     messages,
     messages,
@@ -48,7 +48,7 @@ test("a damaged stream gives the messages before the damage, or is refused as ma
       expect(read.slice(0, intact.length)).toEqual(intact);
     },
   );
-  fc.assert(property, { seed: 2, numRuns: 1000 });
+  await fc.assert(property, { seed: 2, numRuns: 1000 });
 });
 
 test("an impossible length is refused before its bytes are awaited", () => {
@@ -56,7 +56,7 @@ test("an impossible length is refused before its bytes are awaited", () => {
   expect(() => new FrameReader().read(header)).toThrow("malformed");
 });
 
-test("a report with any one field of the wrong type is refused", () => {
+test("a report with any one field of the wrong type is refused", async () => {
   const report = () => ({
     entries: [
       { is: "call", at: 1, seq: 1, parent: 1, fn: "step", args: 1, outcome: { error: "e" }, yields: true },
@@ -81,7 +81,7 @@ test("a report with any one field of the wrong type is refused", () => {
       expect(parseReport(JSON.stringify(changed)), `${path} = ${wrong}`).toContain("malformed");
     }
   }
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(fc.string(), fc.json()), (text) => typeof parseReport(text) === "string"),
     { seed: 3 },
   );

@@ -131,6 +131,7 @@ test("changed code diverges at the first difference, and key order is no differe
   expect(changed.divergence).toMatchObject({ kind: "changed_call", seq: 2, got: { fn: "mark" } });
   expect(changed.divergence.message).toMatch(/^Replay divergence at seq 2/);
   expect((await replay("")).divergence).toMatchObject({ kind: "missing_call", seq: 2 });
+  expect((await replay(`throw new Error("typo")`)).divergence.message).toMatch(/typo\n.*agent\.ts:4:/);
 
   const lax = await replay(`await chidori.mark("other")`, { lax: true });
   expect(lax).toMatchObject({ end: { value: 1 }, entries: [{ is: "print", level: "warn" }] });

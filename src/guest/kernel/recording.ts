@@ -38,15 +38,16 @@ export class Recording {
     return returned;
   }
 
-  /** The first thing recorded that the program has not done. */
-  firstMissing(): Divergence | undefined {
+  /** The first thing recorded that the program has not done. If it failed instead, `error` is the likely reason. */
+  firstMissing(error: string | undefined): Divergence | undefined {
     const first = this.#calls.find((call) => call) ?? this.#returns.values().next().value;
     if (!first) return undefined;
     const fault =
       first.is === "call"
         ? `the journal has ${show(first.fn, stringify(first.args))}, which the program did not ask for`
         : "the journal has a result for this call, which the program did not finish";
-    return { kind: "missing_call", seq: first.seq, message: `Replay divergence at seq ${first.seq}: ${fault}` };
+    const message = `Replay divergence at seq ${first.seq}: ${fault}${error ? `. It failed with ${error}` : ""}`;
+    return { kind: "missing_call", seq: first.seq, message };
   }
 }
 

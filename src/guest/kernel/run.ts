@@ -141,7 +141,7 @@ export class Run {
   report(): string {
     const batch = this.#out;
     this.#batch = undefined;
-    this.#divergence ??= batch.recording?.firstMissing();
+    this.#divergence ??= batch.recording?.firstMissing(this.#end && parse(this.#end).error);
     const wakeAt = this.#timers?.earliest()?.dueAt;
     let fields = wakeAt === undefined ? "" : `,"wakeAt":${wakeAt}`;
     if (this.#end) fields = `,"end":${this.#end}`;

@@ -19,8 +19,9 @@ const TASKS = {
   lint: [
     ["biome", "check", "--error-on-warnings", ...args],
     ["buf", "lint", "proto"],
-    ["node", "scripts/generate.ts"],
-    ["tsc"],
+    // The source needs the generated proto code, and the examples the authoring types.
+    build,
+    ...[".", "src/dashboard/page", "sdk/typescript", "examples"].map((dir) => ["tsc", "--noEmit", "--project", dir]),
   ],
 };
 

@@ -3,31 +3,16 @@
 import { messageOf } from "../errors.ts";
 import { MAX_VALUE_CHARS } from "../guest/kernel/link.ts";
 import type { Report } from "../protocol/activation.ts";
+import { type Check, isFlag, isSeq, isString, isTime, LOCAL_CALLS, listOf, optional } from "../protocol/checks.ts";
 import { isObject, type Json, type JsonObject } from "../protocol/json.ts";
 import { checkNesting, DEEPEST_NESTING } from "../protocol/limits.ts";
 import type { ObjectReader } from "../protocol/program.ts";
 
-const LOCAL_CALLS = new Set<unknown>(["step", "log", "mark", "crypto.random", "compensation"]);
 const LEVELS = new Set<unknown>(["log", "info", "debug", "warn", "error", "trace"]);
 const FUNCTION_NAME = /^[a-z_.]{1,64}$/;
-const MAX_TIME_MS = 8.64e15;
 
-type Check = (value: Json | undefined) => boolean;
-
-const isString: Check = (value) => typeof value === "string";
-const isSeq: Check = (value) => Number.isSafeInteger(value) && (value as number) > 0;
-const isTime: Check = (value) => typeof value === "number" && value >= 0 && value <= MAX_TIME_MS;
 const isPresent: Check = (value) => value !== undefined;
 const isAnything: Check = () => true;
-const isFlag: Check = (value) => value === undefined || value === true;
-const optional =
-  (check: Check): Check =>
-  (value) =>
-    value === undefined || check(value);
-const listOf =
-  (check: Check): Check =>
-  (value) =>
-    Array.isArray(value) && value.every(check);
 
 /** An object with no keys but those of `members`. */
 function shape(members: Record<string, Check>): Check {

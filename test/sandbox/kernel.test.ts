@@ -211,7 +211,7 @@ test("the handler starts after the whole module, and must exist", async () => {
 test("an uncaught error fails the run and points at the source", async () => {
   const failure = async (body, answer?) => (await complete(sandbox, body, { answer })).end.error;
   expect(await failure(`type T = 1;\nthrow new Error("boom");`)).toMatch(
-    /^JavaScript exception: boom\n +at .*agent\.ts:5:7\)?$/,
+    /^JavaScript exception: Error: boom\n +at .*agent\.ts:5:7\)?$/,
   );
   expect(await failure(`await chidori.tool("t");`, () => ({ error: "refused" }))).toMatch(/: refused\n.*agent\.ts:4:/);
   expect(await failure(`setTimeout(() => null.x); await new Promise(() => {});`)).toContain("exception: TypeError: ");

@@ -14,12 +14,12 @@ export function messageOfThrown(thrown: unknown): string {
   }
 }
 
-/** The message, after the name if that says something, and then the stack frames. */
+/** The name if it has one, the message, and the stack frames. */
 export function describeThrown(thrown: unknown): string {
   const message = messageOfThrown(thrown);
   try {
     const { name, stack } = (thrown as ErrorLike) ?? {};
-    const head = typeof name === "string" && name !== "Error" ? `${name}: ${message}` : message;
+    const head = typeof name === "string" ? `${name}: ${message}` : message;
     if (typeof stack !== "string") return head;
     // A message may quote another error's stack.
     const messageAt = stack.indexOf(message);

@@ -56,7 +56,7 @@ function inspect(value: unknown, ancestors: readonly object[]): string {
   };
   const keys = Object.keys(value);
   if (!(value instanceof Error)) return list(type === "Object" ? "{" : `${type} {`, keys, keys.length, member, "}");
-  const text = `${value.name === "Error" ? "Error: " : ""}${describeThrown(value)}`;
+  const text = describeThrown(value);
   const extras = [...new Set([...keys, "cause"])].filter((key) => key !== "name" && Object.hasOwn(value, key));
   return extras.length > 0 ? list(`${text}\n{`, extras, extras.length, member, "}") : text;
 }

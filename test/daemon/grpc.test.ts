@@ -122,19 +122,16 @@ test("a stream of starts answers each by its tag, and lists come in pages", asyn
   await p.daemon();
   const { runs } = grpc(p);
   const count = 1500;
-  async function* requests() {
-    for (let tag = 0; tag < count; tag++) {
-      yield {
-        tag,
-        start: {
-          code: { file: tag === 7 ? "absent.ts" : "hello.ts" },
-          inputJson: `{"name":${tag}}`,
-          until: Until.UNTIL_END,
-        },
-      };
-    }
-  }
-  const responses = await Array.fromAsync(runs.startRuns(requests(), NEVER));
+  const starts = Array.from({ length: count }, (_, tag) => ({
+    tag,
+    start: {
+      code: { file: tag === 7 ? "absent.ts" : "hello.ts" },
+      inputJson: `{"name":${tag}}`,
+      until: Until.UNTIL_END,
+    },
+  }));
+  const requests = [starts.slice(0, 1), [], starts.slice(1)].map((starts) => ({ starts }));
+  const responses = (await Array.fromAsync(runs.startRuns(requests, NEVER))).flatMap(({ results }) => results);
   expect(new Set(responses.map(({ tag }) => tag)).size).toBe(count);
   for (const { tag, run, refusal } of responses)
     expect(run?.outputJson ?? refusal.code).toBe(tag === 7 ? 5 : `{"hello":${tag}}`);

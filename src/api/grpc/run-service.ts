@@ -1,20 +1,12 @@
-import { Readable } from "node:stream";
 import type { ActorView, AnswerRequest, Control } from "../../control/control.ts";
 import { ChidoriError } from "../../errors.ts";
-import type {
-  RunServiceDefinition,
-  StartRunRequest,
-  StartRunsRequest,
-  StartRunsResponse,
-  Until,
-} from "../../gen/chidori/v1/run.ts";
+import type { RunServiceDefinition, StartRunRequest, Until } from "../../gen/chidori/v1/run.ts";
 import { type ActorStatus, isSettled } from "../../protocol/actor.ts";
 import { followRun } from "./follow.ts";
 import {
   budgetOf,
   codeOf,
   inputOf,
-  invalid,
   oneOf,
   pageOf,
   payloadOf,
@@ -23,7 +15,7 @@ import {
   untilOf,
 } from "./requests.ts";
 import type { Rpcs } from "./rpc.ts";
-import { statusOf } from "./status.ts";
+import { startMany } from "./start-many.ts";
 import { runMessage } from "./views.ts";
 import { RUN_STATUSES } from "./vocabulary.ts";
 
@@ -35,8 +27,6 @@ export interface Sessions {
 }
 
 const CAN_BE_INTERRUPTED: ActorStatus[] = ["running", "waiting", "paused", "restarting"];
-/** A stream of starts is read no further while it has this many unanswered. */
-const MOST_OPEN_STARTS = 1024;
 
 export function runService(control: Control, sessions: Sessions): Rpcs<typeof RunServiceDefinition> {
   /** A run that rests gives its slot back, though its caller may wait on for the end. */
@@ -127,36 +117,4 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
       return { ...budget, limitUsd: budget.limitUsd ?? undefined, limitTokens: budget.limitTokens ?? undefined };
     },
   };
-}
-
-async function* startMany(
-  requests: AsyncIterable<StartRunsRequest>,
-  start: (request: StartRunRequest) => Promise<ActorView>,
-): AsyncIterable<StartRunsResponse> {
-  const responses = new Readable({ objectMode: true, read() {} });
-  let open = 0;
-  let onAnswered = () => {};
-  const fewerThan = async (count: number) => {
-    while (open >= count) await new Promise<void>((resolve) => (onAnswered = resolve));
-  };
-
-  const read = async () => {
-    for await (const { tag, start: request } of requests) {
-      open++;
-      (request ? start(request) : Promise.reject(invalid("start is required."))).then(
-        (view) => responses.push({ tag, run: runMessage(view) }),
-        (error) => responses.push({ tag, refusal: statusOf(error) }),
-      );
-      if (open >= MOST_OPEN_STARTS) await fewerThan(MOST_OPEN_STARTS);
-    }
-    await fewerThan(1);
-    responses.push(null);
-  };
-  read().catch((error) => responses.destroy(error));
-
-  for await (const response of responses) {
-    yield response;
-    open--;
-    onAnswered();
-  }
 }

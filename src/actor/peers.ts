@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
+import { basename, dirname, join } from "node:path";
 import type { Outcome } from "../protocol/journal.ts";
 
 /** The answer to an ask that a client of another process awaits. */
@@ -11,7 +12,7 @@ export interface Reply {
 }
 
 export interface Peers {
-  /** Where this process listens. */
+  /** The name of this process's socket. It has no directory, so a copy of the store never points at the original's. */
   readonly socket: string;
   /** Called when another process has changed this one's agenda, or has a reply for it. */
   onRing: (reply?: Reply) => void;
@@ -37,8 +38,9 @@ export async function listenForPeers(path: string): Promise<Peers> {
   chmodSync(path, 0o600);
 
   function dial(to: string, onGone?: () => void): Promise<Socket | undefined> {
+    const address = join(dirname(path), to);
     return new Promise((resolve) => {
-      const socket = connect(to, () =>
+      const socket = connect(address, () =>
         resolve(
           socket
             .unref()
@@ -49,7 +51,7 @@ export async function listenForPeers(path: string): Promise<Peers> {
       socket.on("close", () => outgoing.delete(to));
       socket.on("error", ({ code }: NodeJS.ErrnoException) => {
         const isDead = code === "ECONNREFUSED" || code === "ENOENT";
-        if (isDead) rmSync(to, { force: true });
+        if (isDead) rmSync(address, { force: true });
         // Any other fault, such as a full backlog, is no proof that the process is gone.
         resolve(isDead ? undefined : socket);
       });
@@ -57,7 +59,7 @@ export async function listenForPeers(path: string): Promise<Peers> {
   }
 
   const peers: Peers = {
-    socket: path,
+    socket: basename(path),
     onRing: () => {},
     async ring(to, reply, onGone) {
       const dialling = outgoing.get(to) ?? dial(to, onGone);

@@ -1,13 +1,14 @@
 // A node's log: one JetStream subject that holds every row that its store has written, a message (or, past the
 // payload cap, several) for each commit. Each append names the subject's last sequence, so once another node has
 // appended a fence, the owner can add nothing.
-import { headers, type JsMsg, type StoredMsg } from "nats";
+import { headers, type MsgRequest, type StoredMsg } from "nats";
 import { ChidoriError } from "../errors.ts";
 import type { Key, TableName } from "../store/disk.ts";
 import type { Written } from "../store/write-log.ts";
 import { CLUSTER_VERSION, isConflict, isMissing, type Link } from "./link.ts";
 
 const HEADER = "Chidori";
+const READERS = 16;
 
 /** What a message says of itself. */
 export interface Label {
@@ -18,12 +19,13 @@ export interface Label {
   id: string;
   part: number;
   parts: number;
-  /** `reset`: the rows before this no longer count, once a `complete` follows. `complete`: the log holds every row. */
-  mark?: "reset" | "complete" | "fence";
+  /** The messages from this sequence on hold every row of the store. 0 if no stretch of the log does. */
+  base: number;
+  isFence?: true;
 }
 
-export function labelOf(message: Pick<JsMsg, "headers"> | StoredMsg): Label {
-  const label: Label = JSON.parse(("header" in message ? message.header : message.headers)?.get(HEADER) || "{}");
+function labelOf(message: StoredMsg): Label {
+  const label: Label = JSON.parse(message.header.get(HEADER) || "{}");
   if (label.version <= CLUSTER_VERSION) return label;
   throw new ChidoriError("NEWER_FORMAT", `A node's log has format ${label.version}.`, "Upgrade Chidori on this node.");
 }
@@ -34,7 +36,7 @@ export function encodeRows(rows: readonly Written[]): Buffer {
   return Buffer.from(`${JSON.stringify(index)}\n${rows.map((row) => row[2] ?? "").join("")}`);
 }
 
-export function decodeRows(bytes: Buffer): Written[] {
+function decodeRows(bytes: Buffer): Written[] {
   const text = bytes.toString();
   let offset = text.indexOf("\n") + 1;
   const index: [TableName, Key, number][] = JSON.parse(text.slice(0, offset));
@@ -55,13 +57,8 @@ export class NodeLog {
   }
 
   async last(): Promise<{ seq: number; label?: Label }> {
-    try {
-      const message = await this.#link.manager.streams.getMessage(this.#link.logStream, { last_by_subj: this.subject });
-      return { seq: message.seq, label: labelOf(message) };
-    } catch (error) {
-      if (isMissing(error)) return { seq: 0 };
-      throw error;
-    }
+    const message = await this.#get({ last_by_subj: this.subject });
+    return message ? { seq: message.seq, label: labelOf(message) } : { seq: 0 };
   }
 
   /** Appends if `afterSeq` is still the last, and returns the new last. */
@@ -76,9 +73,9 @@ export class NodeLog {
   async fence(): Promise<void> {
     for (;;) {
       const { seq, label } = await this.last();
-      if (label?.mark === "fence") return;
+      if (label?.isFence) return;
       try {
-        await this.append(seq, { commit: label?.commit ?? 0, id: "fence", part: 1, parts: 1, mark: "fence" });
+        await this.append(seq, { commit: 0, base: label?.base ?? 0, id: "fence", part: 1, parts: 1, isFence: true });
         return;
       } catch (error) {
         if (!isConflict(error)) throw error;
@@ -94,70 +91,45 @@ export class NodeLog {
     } as { filter: string; keep: number });
   }
 
-  /** The messages past `afterSeq` that are there now. */
-  async *read(afterSeq: number): AsyncGenerator<JsMsg> {
-    const { seq: lastSeq } = await this.last();
-    if (lastSeq <= afterSeq) return;
-    const consumer = await this.#link.js.consumers.get(this.#link.logStream, {
-      filterSubjects: this.subject,
-      opt_start_seq: afterSeq + 1,
-    });
-    const messages = await consumer.consume({ max_messages: 500 });
-    const stalled = setTimeout(() => messages.stop(new Error("reading a log stalled")), 10_000);
-    try {
-      for await (const message of messages) {
-        stalled.refresh();
-        yield message;
-        if (message.seq >= lastSeq) return;
-      }
-      throw new Error("reading a log was cut short");
-    } finally {
-      clearTimeout(stalled);
-      messages.stop();
-      consumer.delete().catch(() => {});
-    }
-  }
-}
-
-/** A store as its log tells it. */
-export class LogImage {
-  /** Some message has said that the log holds every row. */
-  isComplete = false;
-  /** The last commit that is there whole. */
-  commit = 0;
-  #rows = new Map<string, Written>();
-  #afterReset: Map<string, Written> | undefined;
-  #parts: Uint8Array[] = [];
-  #seq = 0;
-
-  /** Takes in what the log has gained. */
-  async catchUp(log: NodeLog): Promise<void> {
-    for await (const message of log.read(this.#seq)) {
-      this.#seq = message.seq;
+  /** The store as a fenced log tells it: its rows, and the last commit that is there whole. */
+  async image(): Promise<{ rows: Iterable<Written>; commit: number }> {
+    const { seq: lastSeq, label: { base = 0 } = {} } = await this.last();
+    if (base === 0) throw new Error("its replica is not whole");
+    const span = Math.ceil((lastSeq - base) / READERS);
+    const stretches = Array.from({ length: READERS }, (_, k) =>
+      this.#read(base + k * span, Math.min(base + (k + 1) * span, lastSeq)),
+    );
+    const rows = new Map<string, Written>();
+    let parts: Uint8Array[] = [];
+    let commit = 0;
+    for (const message of (await Promise.all(stretches)).flat()) {
       const label = labelOf(message);
-      if (label.part === 1) this.#parts = [];
-      this.#parts.push(message.data);
-      if (label.mark !== "fence" && this.#parts.length === label.parts) this.#apply(label, Buffer.concat(this.#parts));
+      parts = [...(label.part === 1 ? [] : parts), message.data];
+      if (parts.length !== label.parts) continue;
+      commit = label.commit;
+      for (const row of decodeRows(Buffer.concat(parts))) {
+        const id = JSON.stringify([row[0], row[1]]);
+        if (row[2] === undefined) rows.delete(id);
+        else rows.set(id, row);
+      }
     }
+    return { rows: rows.values(), commit };
   }
 
-  get rows(): Iterable<Written> {
-    return this.#rows.values();
+  /** Asks the stream's leader for each message. A consumer would be faster, but NATS may put it on a dead server. */
+  async #read(fromSeq: number, beforeSeq: number): Promise<StoredMsg[]> {
+    const messages: StoredMsg[] = [];
+    for (let seq = fromSeq; seq < beforeSeq; ) {
+      const message = await this.#get({ seq, next_by_subj: this.subject } as MsgRequest);
+      if (!message) throw new Error("a log has lost its end");
+      if (message.seq < beforeSeq) messages.push(message);
+      seq = message.seq + 1;
+    }
+    return messages;
   }
 
-  #apply({ mark, commit }: Label, bytes: Buffer): void {
-    if (mark === "reset") this.#afterReset = new Map();
-    const rows = this.#afterReset ?? this.#rows;
-    for (const row of decodeRows(bytes)) {
-      const id = JSON.stringify([row[0], row[1]]);
-      if (row[2] === undefined) rows.delete(id);
-      else rows.set(id, row);
-    }
-    if (mark === "complete") {
-      this.#rows = rows;
-      this.#afterReset = undefined;
-      this.isComplete = true;
-    }
-    if (!this.#afterReset) this.commit = commit;
+  #get(request: MsgRequest): Promise<StoredMsg | undefined> {
+    const reading = this.#link.manager.streams.getMessage(this.#link.logStream, request);
+    return reading.catch((error) => (isMissing(error) ? undefined : Promise.reject(error)));
   }
 }

@@ -32,9 +32,13 @@ class LogWasLost extends Error {}
 class Sweep {
   readonly copied = { bytes: 0, rows: 0 };
   /** Everything before this in the log is superseded once the sweep is over. */
-  firstSeq = 0;
+  readonly firstSeq: number;
   #table = 0;
   #after: Key | undefined;
+
+  constructor(firstSeq: number) {
+    this.firstSeq = firstSeq;
+  }
 
   get isOver(): boolean {
     return this.#table === REPLICATED.length;
@@ -82,6 +86,7 @@ export class Replicator implements Replica {
   readonly #say: Log;
   readonly #events: ReplicatorEvents;
   #lastSeq = 0;
+  #base = 0;
   #written: Written[] = [];
   #sweep: Sweep | undefined;
   #owesProbe = false;
@@ -101,11 +106,11 @@ export class Replicator implements Replica {
   async open(): Promise<boolean> {
     const { seq, label } = await this.#log.last();
     const { commit } = this.membership;
-    if (label && (label.mark === "fence" || label.commit > commit)) return false;
+    if (label && (label.isFence || label.commit > commit)) return false;
     this.#lastSeq = seq;
     // The store's last commit is shipped again in any case, from its note of unshipped rows.
-    const isWhole = label && label.commit >= commit - 1 && commit > 0 && !label.id.startsWith("reset");
-    if (!isWhole) await this.#copyAll();
+    if (label?.base && label.commit >= commit - 1) this.#base = label.base;
+    else await this.#copyAll();
     return true;
   }
 
@@ -156,7 +161,7 @@ export class Replicator implements Replica {
     const hasShrunk =
       written.some(([table, , value]) => table === "actors" && value === undefined) &&
       since.removed > Math.max(SMALLEST_SWEEP.removed, swept.rows / 4);
-    if (!this.#sweep && (hasGrown || hasShrunk)) this.#sweep = new Sweep();
+    if (!this.#sweep && (hasGrown || hasShrunk)) this.#sweep = new Sweep(this.#lastSeq + 1);
     this.shippingSince = Date.now();
     try {
       if (this.#sweep) await this.#appendPage(this.#sweep, written);
@@ -175,45 +180,45 @@ export class Replicator implements Replica {
     }
   }
 
-  /** Nothing else is shipped meanwhile, so a reader has either the log as it was or the whole new copy. */
+  /** Until this is done the log is of no use to an heir, so no commit is shipped meanwhile. */
   async #copyAll(): Promise<void> {
-    for (;;) {
+    for (this.#base = 0; this.#base === 0; ) {
       try {
-        const sweep = new Sweep();
-        this.#sweep = sweep;
-        sweep.firstSeq = await this.#append([], "reset", "reset");
-        while (this.#sweep) await this.#appendPage(sweep, [], "reset");
-        return;
+        this.#sweep = new Sweep(this.#lastSeq + 1);
+        while (this.#sweep) await this.#appendPage(this.#sweep, []);
       } catch (error) {
         if (!(error instanceof LogWasLost)) throw error;
       }
     }
   }
 
-  async #appendPage(sweep: Sweep, written: Written[], kind?: "reset"): Promise<void> {
+  async #appendPage(sweep: Sweep, written: Written[]): Promise<void> {
     const rows = [...written, ...sweep.page(this.#store.disk.tables)];
-    const seq = await this.#append(rows, sweep.isOver ? "complete" : undefined, sweep.isOver ? undefined : kind);
-    sweep.firstSeq ||= seq;
+    await this.#append(rows, sweep.isOver ? sweep.firstSeq : this.#base);
     if (!sweep.isOver) return;
     this.#sweep = undefined;
     this.membership.swept = sweep.copied;
     this.membership.since = { bytes: 0, removed: 0 };
     // If this fails, the next sweep frees the space.
-    this.#log.purge(sweep.firstSeq).catch(() => {});
+    if (sweep.firstSeq > 1) this.#log.purge(sweep.firstSeq).catch(() => {});
   }
 
-  /** Returns the sequence of the first part. `kind` labels the messages of a copy that is not over. */
-  async #append(rows: Written[], mark?: Label["mark"], kind = ""): Promise<number> {
+  /** `base` holds once the last part is in. */
+  async #append(rows: Written[], base = this.#base): Promise<void> {
     const bytes = encodeRows(rows);
     const { capacity } = this.#link;
     const parts = Math.ceil(bytes.length / capacity);
-    let firstSeq = 0;
     for (let part = 1; part <= parts; part++) {
-      const label = { commit: this.membership.commit, id: kind + randomUUID(), part, parts, mark };
+      const label = {
+        commit: this.membership.commit,
+        base: part === parts ? base : this.#base,
+        id: randomUUID(),
+        part,
+        parts,
+      };
       await this.#appendPart(label, bytes.subarray((part - 1) * capacity, part * capacity));
-      firstSeq ||= this.#lastSeq;
     }
-    return firstSeq;
+    this.#base = base;
   }
 
   /** Tries until NATS has it. An append that timed out may have arrived, which the next try then finds. */
@@ -230,7 +235,7 @@ export class Replicator implements Replica {
         const last = await this.#log.last();
         this.#lastSeq = last.seq;
         if (last.label?.id === label.id) return;
-        if (last.label?.mark !== "fence") throw new LogWasLost();
+        if (!last.label?.isFence) throw new LogWasLost();
         this.refuse("This node has been fenced: another has taken its agents over.");
         this.#events.fenced();
       } catch (error) {

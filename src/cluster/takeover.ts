@@ -7,7 +7,7 @@ import type { Mail } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 import type { Written } from "../store/write-log.ts";
 import type { Link } from "./link.ts";
-import { LogImage, NodeLog } from "./log.ts";
+import { NodeLog } from "./log.ts";
 import type { Members } from "./members.ts";
 
 /** The `meta` row that says that this store holds all of another life's. It passes on to this one's heir. */
@@ -78,26 +78,22 @@ export class Takeovers {
     const { store, runtime, log: say } = this.#host;
     const members = this.#members;
     const log = new NodeLog(this.#link, life);
-    const image = new LogImage();
     await this.#yieldToLessLoaded(self, life);
     const lapsed = await members.fetch(life);
     if (!lapsed || lapsed.value.absorbed || !members.hasLapsed(life)) return;
     const { node, heir } = lapsed.value;
     // If the heir died before it was done, its own heir finishes, since only that one can tell how far it got.
     if (heir && heir !== self && !store.meta(absorbedKey(heir))) return;
-    if (!heir) {
-      await image.catchUp(log);
-      if (!image.isComplete) {
-        if (!this.#warned.has(life))
-          say("error", `NATS lacks the replica of ${node}, whose agents wait for that node to come back.`);
-        this.#warned.add(life);
-        return;
-      }
+    if (!heir && !(await log.last()).label?.base) {
+      if (!this.#warned.has(life))
+        say("error", `NATS lacks the replica of ${node}, whose agents wait for that node to come back.`);
+      this.#warned.add(life);
+      return;
     }
     if (heir !== self && !(await members.write(life, { ...lapsed.value, heir: self }, lapsed.revision))) return;
     await log.fence();
     if (store.meta(absorbedKey(life)) === undefined) {
-      await image.catchUp(log);
+      const image = await log.image();
       await store.write((tx) => {
         absorb(tx, image.rows);
         tx.setMeta(absorbedKey(life), { node, commit: image.commit });

@@ -58,6 +58,9 @@ export function waitFor(host: Host, actor: ActorRecord, until: Until | "join", t
   });
 }
 
+/** Calls that another process, or another node, may yet settle. */
+const REACHES_OUT = /_agent$|^agent_|^memory$/;
+
 /** A run is stuck when it has settled, or when only a person or a signal from outside could move it. */
 function isStuck({ store, runtime }: Host, runId: string): boolean {
   const root = store.require(runId);
@@ -71,7 +74,7 @@ function isStuck({ store, runtime }: Host, runId: string): boolean {
         !busy &&
         !monitoring &&
         !questions.some((question) => question.attended) &&
-        !waits.some((wait) => wait.fn.endsWith("_agent")),
+        !waits.some((wait) => REACHES_OUT.test(wait.fn)),
     );
 }
 

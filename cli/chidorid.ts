@@ -19,6 +19,7 @@ interface Flags extends Posture {
   cluster?: string;
   node?: string;
   leaveCluster?: boolean;
+  takeOver?: boolean;
   verbose?: boolean;
 }
 
@@ -49,6 +50,7 @@ const program = createProgram("chidorid", "The Chidori daemon: hosts and supervi
       "node",
     ]),
   )
+  .option("--take-over", "bring in the runs of the mirror CHIDORI_RUN_STORE, whose original has stopped")
   .option("-v, --verbose", "also log each run's status, calls and output")
   .action(serve);
 withPosture(program);

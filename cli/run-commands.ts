@@ -64,6 +64,7 @@ function registerReplay(program: Command): void {
     .option("--allow-source-change", "accept an edited file, if the journal still replays on it")
     .option("--until-seq <seq>", "replay up to this call, then go on as a new run", wholeNumber)
     .option("--retry-failed", "make the trailing failed calls again")
+    .option("--take-over", "carry on a run from the mirror CHIDORI_RUN_STORE, once its original has stopped")
     .option("--ci", "replay as verify does, and print a JSON report")
     .option("-v, --verbose", "print host calls and log lines to stderr");
   withPosture(resume).action(lazy(() => import("./runs/resume.ts"), "resume"));

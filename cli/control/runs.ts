@@ -1,18 +1,18 @@
+import { messageOf } from "../../src/errors.ts";
 import { type Question, type Run, RunServiceDefinition } from "../../src/gen/chidori/v1/run.ts";
-import { oneLine, print, say } from "../support/output.ts";
+import { hasMirror, mirroredRuns } from "../support/mirrored.ts";
+import { oneLine, print, say, warn } from "../support/output.ts";
+import { findProject } from "../support/project.ts";
 import { printTable, statusCell } from "../support/table.ts";
-import { allPages, connect, dollars, firstLine, type RemoteFlags, relativeTime, show } from "./remote.ts";
+import { allPages, connect, dollars, findDaemon, firstLine, type RemoteFlags, relativeTime, show } from "./remote.ts";
 
 const TABLE_ROWS = 100;
 
-export async function runs(flags: RemoteFlags & { status?: string; limit?: number }): Promise<void> {
-  const { listRuns } = await connect(RunServiceDefinition, flags);
+type RunsFlags = RemoteFlags & { status?: string; limit?: number };
+
+export async function runs(flags: RunsFlags): Promise<void> {
   const limit = flags.limit ?? (flags.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);
-  const found = await allPages(
-    (page) => listRuns({ ...page, status: flags.status }),
-    (page) => page.runs,
-    limit + 1,
-  );
+  const found = await (hasMirror() && !flags.addr ? withMirrored : daemonRuns)(flags, limit + 1);
   const listed = found.slice(0, limit);
   show(flags, listed.map(runJson), () => {
     if (found.length === 0) return print(flags.status ? `No run is ${flags.status}.` : "No runs.");
@@ -27,6 +27,25 @@ export async function runs(flags: RemoteFlags & { status?: string; limit?: numbe
     printTable(["RUN", "AGENT", "STATUS", "SINCE", "COST", "WAITING ON"], rows);
     if (found.length > limit) say(`These are the newest ${limit}. For more, use --limit.`);
   });
+}
+
+async function daemonRuns(flags: RunsFlags, limit: number): Promise<Run[]> {
+  const { listRuns } = await connect(RunServiceDefinition, flags);
+  const read = (page: { pageSize: number; pageToken: string }) => listRuns({ ...page, status: flags.status });
+  return allPages(read, (page) => page.runs, limit);
+}
+
+/** The daemon's runs, if one is up, and those that only the mirror has. */
+async function withMirrored(flags: RunsFlags, limit: number): Promise<Run[]> {
+  const local = (await findDaemon(flags)) && (await daemonRuns(flags, limit));
+  const known = new Set(local?.map((run) => run.runId));
+  const mirrored = await mirroredRuns(findProject(flags), { known, limit, status: flags.status }).catch((error) => {
+    if (!local) throw error;
+    warn(messageOf(error));
+    return [];
+  });
+  const { runMessage } = await import("../../src/api/grpc/views.ts");
+  return [...(local ?? []), ...mirrored.map(runMessage)].sort((a, b) => (a.runId < b.runId ? 1 : -1));
 }
 
 export const runJson = (run: Run) => ({

@@ -8,6 +8,7 @@ import type { RunImage } from "../../src/protocol/actor.ts";
 import { isRunName, runsDir } from "../../src/rundir/layout.ts";
 import type { RunDirectory } from "../../src/rundir/read.ts";
 import { hasStore } from "../../src/store/location.ts";
+import { hasMirror, mirroredImage } from "../support/mirrored.ts";
 import { findProject, type ProjectHints } from "../support/project.ts";
 
 export interface DirFlag {
@@ -33,7 +34,7 @@ export function locate(runId: string, hints: Omit<ProjectHints, "runId">): Where
     store: hasStore(nearest) ? nearest : undefined,
     directory: directoryOf(project, runId),
   };
-  if (!found.store && !found.directory) throw unknownRun(found);
+  if (!found.store && !found.directory && !hasMirror()) throw unknownRun(found);
   return found;
 }
 
@@ -62,9 +63,13 @@ export async function storedImage({ store, runId }: Whereabouts): Promise<RunIma
   return store ? withStore(store, (control) => control.export({ target: runId }).catch(unlessNotFound)) : undefined;
 }
 
+/** The mirror is asked only about a run of which there is no trace here. */
+export const storedOrMirroredImage = async (where: Whereabouts): Promise<RunImage | undefined> =>
+  (await storedImage(where)) ?? (where.directory ? undefined : mirroredImage(where.project, where.runId));
+
 export async function loadRun(runId: string, flags: DirFlag): Promise<RunImage> {
   const where = locate(runId, flags);
-  const image = await storedImage(where);
+  const image = await storedOrMirroredImage(where);
   if (image) return image;
   if (!where.directory) throw unknownRun(where);
   return (await readDirectory(where.directory)).image;

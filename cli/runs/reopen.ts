@@ -4,6 +4,7 @@ import { unlessNotFound } from "../../src/errors.ts";
 import type { RunImage } from "../../src/protocol/actor.ts";
 import { programOf, rootOf } from "../../src/records/image.ts";
 import { relocate } from "../../src/rundir/relocate.ts";
+import { reopenMirrored } from "../support/mirrored.ts";
 import type { Posture } from "../support/options.ts";
 import { agentDirectory } from "./agent-file.ts";
 import { type Foreground, inForeground } from "./foreground.ts";
@@ -12,7 +13,7 @@ import { type DirFlag, directoryOf, locate, readDirectory, unknownRun } from "./
 export interface RecordedRun {
   image: RunImage;
   /** Where it was found. The records of an `edited` directory no longer fit its actors' state. */
-  from: "store" | "directory" | "edited";
+  from: "store" | "mirror" | "directory" | "edited";
   /** Puts it in the store if it is not there. */
   adopt(): Promise<void>;
 }
@@ -20,6 +21,7 @@ export interface RecordedRun {
 export interface ReopenFlags extends Posture, DirFlag {
   model?: string;
   file?: string;
+  takeOver?: boolean;
 }
 
 export function withRecordedRun<T>(
@@ -38,7 +40,12 @@ export function withRecordedRun<T>(
       foreground.keepRunsIn(homes.find((home) => directoryOf(home, id)) ?? where.project).touch(id);
       return work(foreground, { image: stored, from: "store", adopt: async () => {} });
     }
-    if (!where.directory) throw unknownRun(where);
+    if (!where.directory) {
+      const mirrored = await reopenMirrored(foreground.service, runId, flags.takeOver);
+      if (!mirrored) throw unknownRun(where);
+      foreground.keepRunsIn(where.project);
+      return work(foreground, mirrored);
+    }
 
     const { image: portable, intact } = await readDirectory(where.directory);
     const root = beside ?? where.project;

@@ -11,7 +11,7 @@ import { verifyRun } from "../../src/replay/verify.ts";
 import { oneLine, print, printJson } from "../support/output.ts";
 import { EXIT } from "../support/program.ts";
 import { compile } from "./check.ts";
-import { type DirFlag, locate, readDirectory, storedImage, unknownRun } from "./locate.ts";
+import { type DirFlag, locate, readDirectory, storedOrMirroredImage, unknownRun } from "./locate.ts";
 import { replayerOf } from "./replayer.ts";
 import { commandSandbox } from "./sandbox.ts";
 
@@ -84,7 +84,7 @@ async function findRecording(file: string | undefined, runId: string, flags: Ver
   const kept = where.directory === undefined ? undefined : await readRecording(where.directory);
   if (kept && isSettled(rootOf(kept.image).record.status)) return kept;
   // The run may have gone further than its directory, under a daemon or just before a kill.
-  const image = await storedImage(where);
+  const image = await storedOrMirroredImage(where);
   if (image) return { image, path: kept?.path ?? null, hasOutput: true };
   if (!kept) throw unknownRun(where);
   return kept;

@@ -45,7 +45,7 @@ export async function mirroredRuns(
     for (let at = 0; at < ids.length && views.length < limit; at += AT_ONCE) {
       for (const run of await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => mirror.run(id)))) {
         const root = run?.actors[0]?.record;
-        if (root && (!status || root.status === status))
+        if (root && root.kind !== "supervisor" && (!status || root.status === status))
           views.push({ ...root, model: "", live: false, node: "mirror" });
       }
     }

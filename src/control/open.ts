@@ -14,6 +14,8 @@ import { guestEnvironment } from "../effects/guest-environment.ts";
 import { countFrom, defaultModel, pricingFrom } from "../effects/models/settings.ts";
 import { createEffects } from "../effects/registry.ts";
 import { Secrets } from "../effects/secrets.ts";
+import { ChidoriError } from "../errors.ts";
+import type { Mirror } from "../mirror/mirror.ts";
 import { DAEMON } from "../protocol/actor.ts";
 import { DEFAULT_MOST_ACTORS } from "../protocol/limits.ts";
 import type { Policy } from "../protocol/settings.ts";
@@ -41,6 +43,8 @@ export interface ServiceOptions {
   secrets?: Secrets;
   attends?: World["attends"];
   log?: Log;
+  /** For the daemon: bring in the mirror's runs that the store lacks. */
+  takeOver?: boolean;
   /** For a daemon that is one of several, or with "leave" is to stop being one. */
   cluster?: ClusterOptions | "leave";
 }
@@ -56,6 +60,7 @@ export interface Service {
   readonly onDrained: Set<() => Promise<void>>;
   /** Set in a cluster. */
   readonly node: Pick<ClusterNode, "isLinked" | "lagMs"> | undefined;
+  readonly mirror: Mirror | undefined;
   sandbox(): Sandbox;
   /** It takes work. */
   healthy(): boolean;
@@ -84,6 +89,11 @@ export async function openService(options: ServiceOptions): Promise<Service> {
   const files = seedFiles(env);
   const guest = guestEnvironment(env, secrets);
   const effects = createEffects({ env, secrets, warn: (text) => log("warn", text) });
+  if (options.takeOver && (!env.CHIDORI_RUN_STORE || options.cluster)) {
+    const remedy = "Set CHIDORI_RUN_STORE, and join any cluster afterwards.";
+    throw new ChidoriError("INVALID", "--take-over needs a mirror, and a daemon that is in no cluster.", remedy);
+  }
+  const mirror = env.CHIDORI_RUN_STORE ? await (await import("../mirror/mirror.ts")).openMirror(env, dir) : undefined;
 
   const store = new Store(openLmdb(state), systemClock, randomUUID);
   const compiler = createCompiler({ cacheDir: join(state, "cache", "programs") });
@@ -114,6 +124,7 @@ export async function openService(options: ServiceOptions): Promise<Service> {
   ]);
 
   const { runtime } = host;
+  await mirror?.follow(host);
   const tracing = await startTracing({ control: host.events, store, env, dir, warn: (text) => log("warn", text) });
   const onDrained: Service["onDrained"] = new Set();
   let node: ClusterNode | undefined;
@@ -124,11 +135,13 @@ export async function openService(options: ServiceOptions): Promise<Service> {
     await Promise.all([tracing?.close(), ...[...onDrained].map((flush) => flush())]);
     for (const end of host.waiters) end(shuttingDown());
     await node?.close();
+    await mirror?.close();
     await Promise.all([sandbox?.close(), effects.close(), compiler.close(), store.close()]);
   }
   if (options.role === "daemon") {
     try {
       await runtime.drivers.becomeDaemon();
+      if (options.takeOver) await mirror?.takeOver(host);
       if (options.cluster || store.isClustered) {
         node = await (await import("../cluster/node.ts")).joinCluster(host, controlOf(host), options.cluster, env);
       }
@@ -147,6 +160,7 @@ export async function openService(options: ServiceOptions): Promise<Service> {
     parts: host.parts,
     onDrained,
     node,
+    mirror,
     sandbox: host.sandbox,
     healthy: () => !closing && !store.fault && (node?.isLinked ?? true),
     stuck: (runId) => waitUntilStuck(host, runId),

@@ -44,6 +44,8 @@ export interface DaemonOptions {
   leaveCluster?: boolean;
   runDirectories?: boolean;
   verbose?: boolean;
+  /** Bring in the mirror's runs, and carry on those that a daemon was driving. */
+  takeOver?: boolean;
 }
 
 export interface Daemon {
@@ -101,6 +103,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
     secrets,
     log,
     cluster,
+    takeOver: options.takeOver,
   });
   teardown.defer(() => service.close(graceMs));
   const { control } = service;

@@ -6,7 +6,7 @@ import type { CommitHooks } from "../store/store.ts";
 import type { Backend } from "./backend.ts";
 import { AT_ONCE, inBatches } from "./batches.ts";
 import { nextSegment } from "./next-segment.ts";
-import { cursorOf, dueOf, dueRuns, hasMet, markChanges, markCopied, meet } from "./outbox.ts";
+import { type Cursor, cursorOf, dueOf, dueRuns, forget, hasMet, markChanges, markCopied, meet } from "./outbox.ts";
 import { CODE_FOLDER, isSegmentName, pack, revisionOf } from "./segments.ts";
 
 /** Between rounds, so that the commits of a busy run share a segment. */
@@ -18,6 +18,8 @@ const LONGEST_BACKOFF_MS = 10_000;
 const REST_FACTOR = 20;
 /** How long an exit goes on trying a mirror that takes nothing. */
 const PATIENCE_MS = 1500;
+/** For this long after a change, the next segment builds on its copy without checking that it is still there. */
+const TRUSTED_FOR_MS = 5000;
 const MOST_REMEMBERED_OBJECTS = 10_000;
 const MOST_RUNS_MEASURED = 10_000;
 
@@ -110,7 +112,7 @@ export class Copier {
     const { store, runtime } = this.#host;
     try {
       const root = store.actor(runId);
-      return root !== undefined && !runtime.drivers.isDrivenElsewhere(store, root);
+      return root === undefined || !runtime.drivers.isDrivenElsewhere(store, root);
     } catch {
       // A damaged record is reported by the attempt to copy it.
       return true;
@@ -142,21 +144,34 @@ export class Copier {
   async #copy(id: string): Promise<void> {
     const { store, clock, dir } = this.#host;
     const backend = this.#backend;
+    // It has moved to another node.
+    if (!store.actor(id)) return store.write((tx) => void (tx.actor(id) || forget(tx, id)), true);
+    const cursor = await this.#checkedCursor(id);
     const [startedAt, readAt] = [performance.now(), clock.now()];
-    const { revision = 0 } = dueOf(store, id) ?? {};
-    const cursor = cursorOf(store, id);
-    const copy = nextSegment(store, { id, revision, cursor }, { mirror: backend.label, dir });
+    const revision = dueOf(store, id)?.revision;
+    // Another process has just copied it.
+    if (revision === undefined) return;
+    const copy = nextSegment(store, { id, revision, cursor: cursor.usable }, { mirror: backend.label, dir });
     const restMs = (performance.now() - startedAt) * REST_FACTOR;
     if (restMs > PAUSE_MS && !this.#closing.signal.aborted) this.#restingUntil.set(id, startedAt + restMs);
 
     await inBatches(copy.objects, (address) => this.#putObject(address));
     await backend.put(id, copy.name, await pack(copy.text));
     // Noted before anything is removed, so that the cursor never points at a chain that is gone.
-    await store.write((tx) => markCopied(tx, id, cursor, copy.cursor, readAt), true);
+    await store.write((tx) => markCopied(tx, id, cursor.stored, copy.cursor, readAt), true);
     this.#progressAt = performance.now();
-    if (!copy.isWhole || !cursor) return;
+    if (!copy.isWhole || !cursor.stored) return;
     const older = (await backend.names(id)).filter((name) => isSegmentName(name) && revisionOf(name) < revision);
     await inBatches(older, (name) => backend.remove(id, name));
+  }
+
+  /** While a run was quiet here, another node may have copied it, or someone may have emptied the mirror. */
+  async #checkedCursor(id: string): Promise<{ stored: Cursor | undefined; usable: Cursor | undefined }> {
+    const stored = cursorOf(this.#host.store, id);
+    if (!stored?.chain || this.#host.clock.now() - stored.revision < TRUSTED_FOR_MS) return { stored, usable: stored };
+    const last = (await this.#backend.names(id)).filter(isSegmentName).sort().at(-1);
+    if (last === undefined) this.#objects.clear();
+    return { stored, usable: last === stored.chain.last ? stored : undefined };
   }
 
   #putObject(address: string): Promise<void> {

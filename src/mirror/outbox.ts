@@ -33,24 +33,25 @@ export interface Cursor {
   };
 }
 
-const DUE = "mirror-due";
-const CURSOR = "mirror-cursor";
-const MIRROR = ["mirror"];
+// Rows under "mirror" are not replicated: in a cluster, each node has its own.
+const DUE = ["mirror", "due"];
+const CURSOR = ["mirror", "cursor"];
+const MIRROR = ["mirror", "label"];
 
-export const dueOf = (store: Reader, runId: string) => store.meta<Due>([DUE, runId]);
-export const cursorOf = (store: Reader, runId: string) => store.meta<Cursor>([CURSOR, runId]);
-export const setCursor = (tx: Tx, runId: string, cursor: Cursor | undefined) => tx.setMeta([CURSOR, runId], cursor);
+export const dueOf = (store: Reader, runId: string) => store.meta<Due>([...DUE, runId]);
+export const cursorOf = (store: Reader, runId: string) => store.meta<Cursor>([...CURSOR, runId]);
+export const setCursor = (tx: Tx, runId: string, cursor: Cursor | undefined) => tx.setMeta([...CURSOR, runId], cursor);
 
 /** In order of id. */
 export const dueRuns = (store: Reader, limit?: number, after?: string): (Due & { runId: string })[] =>
   store.tables.meta
-    .scan([DUE], { limit, after: after === undefined ? undefined : [DUE, after] })
-    .map(({ key, value }) => ({ runId: String(key[1]), ...JSON.parse(value) }));
+    .scan(DUE, { limit, after: after === undefined ? undefined : [...DUE, after] })
+    .map(({ key, value }) => ({ runId: String(key[2]), ...JSON.parse(value) }));
 
 function markDue(tx: Tx, runId: string): void {
   const due = dueOf(tx, runId);
   const revision = Math.max(tx.now, ((due ?? cursorOf(tx, runId))?.revision ?? 0) + 1);
-  tx.setMeta([DUE, runId], { revision, since: due?.since ?? tx.now } satisfies Due);
+  tx.setMeta([...DUE, runId], { revision, since: due?.since ?? tx.now } satisfies Due);
 }
 
 /** Marks every run that a transaction has changed, and forgets those that it removed. */
@@ -61,8 +62,8 @@ export function markChanges(tx: Tx): void {
   }
 }
 
-function forget(tx: Tx, runId: string): void {
-  tx.setMeta([DUE, runId], undefined);
+export function forget(tx: Tx, runId: string): void {
+  tx.setMeta([...DUE, runId], undefined);
   setCursor(tx, runId, undefined);
 }
 
@@ -87,5 +88,5 @@ export function markCopied(tx: Tx, runId: string, from: Cursor | undefined, to: 
   }
   setCursor(tx, runId, to);
   const due = dueOf(tx, runId);
-  tx.setMeta([DUE, runId], due && due.revision > to.revision ? { ...due, since: readAt } : undefined);
+  tx.setMeta([...DUE, runId], due && due.revision > to.revision ? { ...due, since: readAt } : undefined);
 }

@@ -60,6 +60,7 @@ export function createInstruments(service: Service) {
   const guests = gauge("executor_guests", "Actors that are loaded in an executor.");
   const linked = service.node && gauge("nats_connected", "1 while this node reaches NATS.");
   const natsLag = service.node && gauge("nats_lag_seconds", "How long the commit in progress has waited for NATS.");
+  const mirrorLag = gauge("mirror_lag_seconds", "Age of the oldest change that the mirror lacks; 0 with no mirror.");
   const healthy = gauge("healthy", "1 while the daemon takes work.");
   gauge("build_info", "Always 1.", ["version"]).set({ version: VERSION }, 1);
   collectDefaultMetrics({ register: registry, prefix: "chidori_", eventLoopMonitoringPrecision: 50 });
@@ -123,6 +124,7 @@ export function createInstruments(service: Service) {
     guests.set(pool.reduce((sum, one) => sum + one.guests, 0));
     linked?.set(service.node?.isLinked ? 1 : 0);
     natsLag?.set((service.node?.lagMs ?? 0) / 1000);
+    mirrorLag.set((service.mirror?.lagMs() ?? 0) / 1000);
     healthy.set(service.healthy() ? 1 : 0);
     return { contentType: registry.contentType, text: await registry.metrics() };
   }

@@ -67,7 +67,7 @@ async function onStore<T>(flags: RemoteFlags, act: (runs: Runs) => Promise<T>): 
   ]);
   const service = await openService({ dir, role: "foreground", env: process.env, policy: PROFILES.untrusted });
   try {
-    return await act(runService(service.control, { admit: (work) => work() }));
+    return await act(runService(service.control, service.store, { admit: (work) => work() }));
   } finally {
     await service.close(0);
   }

@@ -6,7 +6,7 @@ import { Admission } from "../api/admission.ts";
 import { CONTROL_SOCKET } from "../api/grpc/rpc.ts";
 import { requireEntryPoint } from "../compiler/entry-point.ts";
 import type { TreeNode } from "../control/control.ts";
-import type { ServiceOptions } from "../control/open.ts";
+import type { Service, ServiceOptions } from "../control/open.ts";
 import { resolvePolicy } from "../effects/policy.ts";
 import { Secrets } from "../effects/secrets.ts";
 import { ChidoriError } from "../errors.ts";
@@ -54,6 +54,7 @@ export interface Daemon {
   log: Log;
   /** Reads the manifest again. A bad one is logged, and the old one stays. */
   reload(): Promise<void>;
+  betweenCommits: Service["betweenCommits"];
   close(): Promise<void>;
 }
 
@@ -126,6 +127,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const onBug = (error: unknown) => log("error", "A gRPC call met a bug", { error });
   const grpc = new GrpcApi({
     control,
+    store: service.store,
     env,
     dir,
     healthy,
@@ -165,7 +167,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   service.parts.add(() => listeners);
 
   if (options.retainMs !== undefined) teardown.defer(startRetention(service.host, options.retainMs, log));
-  return { url, log, reload: () => app.reload() };
+  return { url, log, betweenCommits: service.betweenCommits, reload: () => app.reload() };
 }
 
 function clusterOf({

@@ -14,6 +14,8 @@ export async function runDaemon(options: DaemonOptions, ready: (daemon: Daemon) 
 
   const daemon = await startDaemon(options);
   starting.resolve(daemon);
+  // Ctrl-Z in the middle of a commit would block every other writer.
+  process.on("SIGTSTP", () => daemon.betweenCommits(() => process.kill(process.pid, "SIGSTOP")));
   ready(daemon);
   daemon.log("info", `Stopping on ${await told.promise}`);
   await daemon.close();

@@ -15,7 +15,7 @@ export async function createLog({ secrets, verbose }: { secrets: Secrets; verbos
   stdout.on("error", () => {});
   const logger = pino(
     { level: verbose ? "debug" : "info", timestamp: pino.stdTimeFunctions.isoTime },
-    process.stdout.isTTY ? await readable() : stdout,
+    process.stdout.isTTY ? await readable(stdout) : stdout,
   );
   return (level, text, fields = {}) => {
     if (!logger.isLevelEnabled(level)) return;
@@ -26,7 +26,7 @@ export async function createLog({ secrets, verbose }: { secrets: Secrets; verbos
   };
 }
 
-async function readable() {
+async function readable(destination: pino.DestinationStream) {
   const { build } = await import("pino-pretty");
-  return build({ sync: true, singleLine: true, ignore: "pid,hostname", translateTime: "SYS:HH:MM:ss" });
+  return build({ destination, singleLine: true, ignore: "pid,hostname", translateTime: "SYS:HH:MM:ss" });
 }

@@ -70,8 +70,18 @@ test("lines of stdin are sent in order, up to a bad line or a full mailbox", asy
   expectRefusal(await send("add", "4\n\n5\nsix\n7\n"), /line 4 is not valid JSON.* 2 delivered/);
   expect(await api.ask("box", "seen")).toEqual([1, "é", { a: 3 }, 4, 5]);
 
-  expectRefusal(await send("unheard", "0\n".repeat(5000)), /mailbox full.* 10 delivered/);
+  expectRefusal(await send("unheard", `${"0\n".repeat(5000)}bad`), /mailbox full.* 10 delivered/);
   expect((await api.agents.getAgent({ name: "box" })).agent.mailbox).toBe(10);
+});
+
+test("every line before a bad one is delivered, however far the daemon is behind", async () => {
+  const { p, api } = await serving();
+  await api.spawn("collector.ts", "box");
+  const stdin = `${"0\n".repeat(40_001)}bad\n`;
+  expectRefusal(
+    await p.cli(["agents", "send", "box", "unheard", "--stdin"], { stdin }),
+    /line 40002 .* 40001 delivered/,
+  );
 });
 
 test("a stopped or failed agent is revived with its state", async () => {

@@ -1,6 +1,8 @@
 import { existsSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
+import { Until } from "../../src/gen/chidori/v1/run.ts";
 import { agent, project } from "../support/project.ts";
+import { chatServer } from "../support/providers.ts";
 import { ASKS, COLLECTOR, expectRefusal, grpc, HELLO, WAITS } from "./agents.ts";
 
 const WRITES = agent(`
@@ -88,6 +90,20 @@ test("a child actor's question is listed, and answered through its run", async (
   expectRefusal(await p.cli(["nodes", "drain", "elsewhere"]), /--nats/);
 });
 
+test("a run's cost and denials include its child actors', and an unpriced model is not free", async () => {
+  const provider = await chatServer({ text: "ok", usage: { input: 1e6, output: 0 } });
+  const child = agent(`await chidori.prompt("hi", input); await chidori.workspace.write("a", "x").catch(() => {});`);
+  const parent = agent(`await (await chidori.actors.spawn("child.ts", input)).join();`);
+  const pricing = JSON.stringify({ priced: { input_per_mtok: 3, output_per_mtok: 0 } });
+  const p = project({ "child.ts": child, "parent.ts": parent }, { ...provider.env, CHIDORI_PRICING: pricing });
+  await p.daemon();
+  for (const model of ["priced", "nameless"]) await grpc(p).start("parent.ts", { model }, { until: Until.UNTIL_END });
+  expect(await p.json(["runs", "--json"])).toMatchObject([
+    { costUsd: null, denials: 1 },
+    { costUsd: 3, denials: 1 },
+  ]);
+});
+
 test("raising a budget lets a paused agent go on", async () => {
   const p = project(
     { "thinks.ts": agent(`return chidori.prompt("hi", { maxTokens: 50 });`) },
@@ -160,7 +176,7 @@ test("gc and --retain remove finished runs, and nothing that a live one needs", 
   const first = await p.daemon();
   const api = grpc(p);
   const [live, finished] = [await api.start("asks.ts"), await api.start("asks.ts")];
-  await api.runs.answer({ target: finished.runId, text: "red", until: 3 });
+  await api.runs.answer({ target: finished.runId, text: "red", until: Until.UNTIL_END });
   expect(await p.json(["gc", "--older-than", "1h", "--json"])).toEqual({ removed: 0 });
   expect(await p.json(["gc", "--older-than", "0", "--json"])).toEqual({ removed: 1 });
   await api.start("hello.ts");
@@ -172,5 +188,7 @@ test("gc and --retain remove finished runs, and nothing that a live one needs", 
   await expect
     .poll(async () => (await runs.listRuns({ pageSize: 0, pageToken: "" })).runs.map(({ runId }) => runId))
     .toEqual([live.runId]);
-  expect((await runs.answer({ target: live.runId, text: "teal", until: 3 })).run.outputJson).toBe('{"colour":"teal"}');
+  expect((await runs.answer({ target: live.runId, text: "teal", until: Until.UNTIL_END })).run.outputJson).toBe(
+    '{"colour":"teal"}',
+  );
 });

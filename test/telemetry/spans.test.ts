@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { Until } from "../../src/gen/chidori/v1/run.ts";
 import { grpc, HELLO, WAITS } from "../daemon/agents.ts";
 import { agent, project } from "../support/project.ts";
 import { collector } from "./collector.ts";
@@ -88,7 +89,7 @@ test("the daemon links a detached agent's spans to the run that spawned and mess
   );
   const p = project({ "boss.ts": boss, "waits.ts": WAITS }, env);
   const daemon = await p.daemon();
-  expect((await grpc(p).start("boss.ts", {}, { until: 3 })).status).toBe("completed");
+  expect((await grpc(p).start("boss.ts", {}, { until: Until.UNTIL_END })).status).toBe("completed");
   expect((await daemon.kill("SIGTERM")).code).toBe(0);
 
   expect(named("host.spawn_agent")[0].links).toEqual([named("agent.run waits")[0].id]);

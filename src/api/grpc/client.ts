@@ -56,21 +56,24 @@ export class Connection {
   async *#stream(wire: Wire, method: MethodDefinition, request: unknown, signal: AbortSignal): AsyncIterable<unknown> {
     const duplex = method.requestStream ? this.#client.makeBidiStreamRequest(...wire, this.#metadata) : undefined;
     const call = duplex ?? this.#client.makeServerStreamRequest(...wire, request, this.#metadata);
-    let failure: Error | undefined;
+    let failure: unknown;
     const cancel = () => call.cancel();
     signal.addEventListener("abort", cancel);
     // The call's own iterator would throw at a bad status, and drop the responses that came before it.
     const responses = call.pipe(new PassThrough({ objectMode: true }));
     call.on("error", (error: ServiceError) => {
-      failure ??= this.#explain(error);
+      failure = this.#explain(error);
     });
     if (duplex) {
-      const requests = Readable.from(request as AsyncIterable<unknown>, { highWaterMark: 1 });
-      requests.on("error", (error) => {
-        failure ??= error;
-        duplex.end();
-      });
-      requests.pipe(duplex);
+      // A fault in the requests ends them. It is thrown once those before it are answered, unless one was refused.
+      const requests = async function* () {
+        try {
+          yield* request as AsyncIterable<unknown>;
+        } catch (error) {
+          failure ??= error;
+        }
+      };
+      Readable.from(requests(), { highWaterMark: 1 }).pipe(duplex);
     }
     try {
       yield* responses;

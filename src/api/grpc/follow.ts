@@ -6,11 +6,12 @@ import type { Entry } from "../../protocol/journal.ts";
 import { actorsOf } from "../../records/image.ts";
 import { RunRecorder } from "../../records/recorder.ts";
 import { Cursor, feedOf } from "./feed.ts";
-import { runMessage } from "./views.ts";
+import type { Describe } from "./views.ts";
 
 /** The calls of a run and its descendants so far, and then as they finish, until it has settled. */
 export async function* followRun(
   control: Control,
+  describe: Describe,
   target: string,
   signal: AbortSignal,
 ): AsyncIterable<FollowRunResponse> {
@@ -37,7 +38,7 @@ export async function* followRun(
       for (const { record, entries } of actorsOf(await control.export({ target: root })))
         yield* calls(record, 0, entries);
     }
-    if (view.status !== shown?.status || view.since !== shown.since) yield { run: runMessage(view) };
+    if (view.status !== shown?.status || view.since !== shown.since) yield { run: describe(view) };
     shown = view;
   }
 
@@ -54,7 +55,7 @@ export async function* followRun(
       shown = isSettled(event.actor.status)
         ? await control.get({ target: root })
         : { ...event.actor, model: first.model, node: first.node, live: event.actor.status === "running" };
-      yield { run: runMessage(shown) };
+      yield { run: describe(shown) };
     }
     if (hasSettled()) return;
   }

@@ -2,21 +2,12 @@ import type { ActorView, AnswerRequest, Control } from "../../control/control.ts
 import { ChidoriError } from "../../errors.ts";
 import type { RunServiceDefinition, StartRunRequest, Until } from "../../gen/chidori/v1/run.ts";
 import { type ActorStatus, isSettled } from "../../protocol/actor.ts";
+import type { Reader } from "../../store/reader.ts";
 import { followRun } from "./follow.ts";
-import {
-  budgetOf,
-  codeOf,
-  inputOf,
-  oneOf,
-  pageOf,
-  payloadOf,
-  required,
-  senderOf,
-  untilOf,
-} from "./requests.ts";
+import { budgetOf, codeOf, inputOf, oneOf, pageOf, payloadOf, required, senderOf, untilOf } from "./requests.ts";
 import type { Rpcs } from "./rpc.ts";
 import { startMany } from "./start-many.ts";
-import { runMessage } from "./views.ts";
+import { type Describe, runMessage } from "./views.ts";
 import { RUN_STATUSES } from "./vocabulary.ts";
 
 export interface Sessions {
@@ -28,7 +19,11 @@ export interface Sessions {
 
 const CAN_BE_INTERRUPTED: ActorStatus[] = ["running", "waiting", "paused", "restarting"];
 
-export function runService(control: Control, sessions: Sessions): Rpcs<typeof RunServiceDefinition> {
+export function runService(control: Control, store: Reader, sessions: Sessions): Rpcs<typeof RunServiceDefinition> {
+  // The descendants of a run on another node are not in this store.
+  const describe: Describe = (view) =>
+    runMessage(view, view.spawned && store.actor(view.id) && store.family(view.id).slice(1));
+
   /** A run that rests gives its slot back, though its caller may wait on for the end. */
   const drive = async (asked: Until, work: (until: "accepted" | "rest") => Promise<ActorView>) => {
     const until = untilOf(asked);
@@ -52,19 +47,19 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
 
   const answer = async (to: { target: string; questionId?: string; until: Until }, answer: AnswerRequest["answer"]) => {
     const request = { target: required(to.target, "target"), question: to.questionId, answer };
-    return { run: runMessage(await drive(to.until, (until) => control.answer({ ...request, until }))) };
+    return { run: describe(await drive(to.until, (until) => control.answer({ ...request, until }))) };
   };
 
   return {
-    startRun: async (request) => ({ run: runMessage(await start(request)) }),
+    startRun: async (request) => ({ run: describe(await start(request)) }),
 
-    startRuns: (requests) => startMany(requests, start),
+    startRuns: (requests) => startMany(requests, (request) => start(request).then(describe)),
 
     async getRun({ target, until: asked, timeoutMs }) {
       required(target, "target");
       const until = untilOf(asked, "accepted");
       const view = until === "accepted" ? control.get({ target }) : control.wait({ target, until, timeoutMs });
-      return { run: runMessage(await view) };
+      return { run: describe(await view) };
     },
 
     async listRuns(request) {
@@ -72,12 +67,12 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
       const statuses = status === "interrupted" ? CAN_BE_INTERRUPTED : status && [status];
       const page = await control.list({ kinds: ["run", "agent", "actor", "branch"], statuses, ...pageOf(request) });
       const runs = page.items
-        .map((view) => ({ ...runMessage({ ...view, output: null }), outputJson: undefined }))
+        .map((view) => ({ ...describe({ ...view, output: null }), outputJson: undefined }))
         .filter((run) => !status || run.status === status);
       return { runs, nextPageToken: page.next ?? "" };
     },
 
-    followRun: ({ target }, signal) => followRun(control, required(target, "target"), signal),
+    followRun: ({ target }, signal) => followRun(control, describe, required(target, "target"), signal),
 
     answer: (request) => answer(request, { text: request.text }),
 
@@ -99,7 +94,7 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
         deliverySeq = receipt.seq;
         return view;
       });
-      return { run: runMessage(view), deliverySeq };
+      return { run: describe(view), deliverySeq };
     },
 
     async cancelRun({ target, reason }) {
@@ -109,7 +104,7 @@ export function runService(control: Control, sessions: Sessions): Rpcs<typeof Ru
         reason: reason || "cancelled",
       });
       if (view.status === "completed") throw new ChidoriError("WRONG_STATE", `${target} has already completed.`);
-      return { run: runMessage(view) };
+      return { run: describe(view) };
     },
 
     async budget({ target, limits }) {

@@ -9,6 +9,7 @@ import { AgentServiceDefinition } from "../../gen/chidori/v1/agent.ts";
 import { DaemonServiceDefinition } from "../../gen/chidori/v1/daemon.ts";
 import { RunServiceDefinition } from "../../gen/chidori/v1/run.ts";
 import { HealthDefinition } from "../../gen/health/v1/health.ts";
+import type { Reader } from "../../store/reader.ts";
 import { type Address, ApiKeys, formatAddress, type Tls, UNAUTHENTICATED } from "../access.ts";
 import { agentService } from "./agent-service.ts";
 import { bindService } from "./bind.ts";
@@ -20,6 +21,7 @@ import { runService, type Sessions } from "./run-service.ts";
 
 export interface GrpcOptions {
   control: Control;
+  store: Reader;
   env: NodeJS.ProcessEnv;
   dir: string;
   sessions: Sessions;
@@ -68,7 +70,7 @@ export class GrpcApi {
   }
 
   async #listen(address: string, credentials: ServerCredentials, interceptors: ServerInterceptor[]): Promise<number> {
-    const { control, dir, sessions, healthy, onBug } = this.#options;
+    const { control, store, dir, sessions, healthy, onBug } = this.#options;
     const limits = { ...CHANNEL_OPTIONS, "grpc.max_concurrent_streams": MOST_STREAMS_PER_CONNECTION };
     const server = new Server({ ...limits, interceptors });
     this.#servers.push(server);
@@ -78,7 +80,7 @@ export class GrpcApi {
       ({ fullName }) => fullName,
     );
     bindService(server, AgentServiceDefinition, agentService(control), serving);
-    bindService(server, RunServiceDefinition, runService(control, sessions), serving);
+    bindService(server, RunServiceDefinition, runService(control, store, sessions), serving);
     bindService(server, DaemonServiceDefinition, daemonService(control, dir), serving);
     bindService(server, HealthDefinition, healthService(names, healthy), serving);
     addReflection(server, onBug);

@@ -1,9 +1,13 @@
 import { Readable } from "node:stream";
-import type { ActorView } from "../../control/control.ts";
-import type { StartRunRequest, StartRunsRequest, StartRunsResponse, TaggedResult } from "../../gen/chidori/v1/run.ts";
+import type {
+  Run,
+  StartRunRequest,
+  StartRunsRequest,
+  StartRunsResponse,
+  TaggedResult,
+} from "../../gen/chidori/v1/run.ts";
 import { invalid } from "./requests.ts";
 import { statusOf } from "./status.ts";
-import { runMessage } from "./views.ts";
 
 /** A stream is read no further while it has this many starts unanswered. */
 const MOST_OPEN = 1024;
@@ -12,7 +16,7 @@ const FULL_RESPONSE_CHARACTERS = 256 * 1024;
 /** grpc-js sends one message of a stream for each turn of the event loop, so a response holds all that is ready. */
 export async function* startMany(
   requests: AsyncIterable<StartRunsRequest>,
-  start: (request: StartRunRequest) => Promise<ActorView>,
+  start: (request: StartRunRequest) => Promise<Run>,
 ): AsyncIterable<StartRunsResponse> {
   const ready = new Readable({ objectMode: true, read() {} });
   let open = 0;
@@ -26,7 +30,7 @@ export async function* startMany(
       for (const { tag, start: request } of starts) {
         open++;
         (request ? start(request) : Promise.reject(invalid("start is required."))).then(
-          (view) => ready.push({ tag, run: runMessage(view) }),
+          (run) => ready.push({ tag, run }),
           (error) => ready.push({ tag, refusal: statusOf(error) }),
         );
         if (open >= MOST_OPEN) await fewerThan(MOST_OPEN);

@@ -2,13 +2,15 @@
 import type { ActorView } from "../../control/control.ts";
 import type { Agent, DeadLetter as DeadLetterMessage } from "../../gen/chidori/v1/agent.ts";
 import type { Question as QuestionMessage, Run } from "../../gen/chidori/v1/run.ts";
-import type { DeadLetter, Question } from "../../protocol/actor.ts";
+import type { ActorRecord, DeadLetter, Question } from "../../protocol/actor.ts";
 import { agentOutcome } from "../../protocol/outcome.ts";
 
 export const timestamp = (atMs: number | undefined): string | undefined =>
   atMs === undefined ? undefined : new Date(atMs).toISOString();
 
 const outputJson = (view: ActorView) => (view.status === "completed" ? JSON.stringify(view.output ?? null) : undefined);
+
+export type Describe = (view: ActorView) => Run;
 
 export function agentMessage(view: ActorView): Agent {
   const { name, runId, status, restarts, waitingFor, deadline } = agentOutcome(view);
@@ -27,8 +29,11 @@ export function agentMessage(view: ActorView): Agent {
   };
 }
 
-export function runMessage(view: ActorView): Run {
-  const usage = Object.values(view.usage ?? {});
+/** `descendants` add their spending and their denials. */
+export function runMessage(view: ActorView, descendants: readonly ActorRecord[] = []): Run {
+  const family = [view, ...descendants];
+  const usage = family.flatMap((member) => Object.values(member.usage ?? {}));
+  const denials = family.flatMap((member) => member.denials ?? []);
   const isPriced = usage.every((totals) => totals.unpricedCalls === 0);
   return {
     runId: view.id,
@@ -48,8 +53,8 @@ export function runMessage(view: ActorView): Run {
     })),
     questions: view.questions.map(questionMessage),
     costUsd: isPriced ? usage.reduce((sum, totals) => sum + totals.costUsd, 0) : undefined,
-    denials: view.denials?.count ?? 0,
-    lastDenial: view.denials?.last,
+    denials: denials.reduce((sum, { count }) => sum + count, 0),
+    lastDenial: denials.at(-1)?.last,
     live: view.live,
     resident: view.resident,
   };

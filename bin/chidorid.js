@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import "./require-node.js";
-
-process.getBuiltinModule("module").enableCompileCache();
-import("../dist/chidorid.js");
+require("./require-node.js");
+require("node:module").enableCompileCache();
+require("../dist/chidorid.cjs");

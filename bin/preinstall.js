@@ -1,4 +1,2 @@
 // Stops an install under an old Node before isolated-vm tries to compile. A checkout finds a newer Node by itself.
-import { existsSync } from "node:fs";
-
-if (!existsSync(new URL("../scripts/dev.js", import.meta.url))) import("./require-node.js");
+if (!require("node:fs").existsSync(`${__dirname}/../scripts/dev.js`)) require("./require-node.js");

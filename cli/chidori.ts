@@ -17,4 +17,4 @@ registerControlCommands(program);
 
 program.commandsGroup("Help:").helpCommand("help [command]", "show the help of a command");
 
-await runProgram(program);
+void runProgram(program);

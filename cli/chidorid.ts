@@ -56,7 +56,7 @@ const program = createProgram("chidorid", "The Chidori daemon: hosts and supervi
 withPosture(program);
 withExamples(program, ["chidorid --trusted", "CHIDORI_API_KEY=secret chidorid --http 0.0.0.0:8080 --retain 30d"]);
 
-await runProgram(program);
+void runProgram(program);
 
 async function serve(flags: Flags): Promise<void> {
   const [{ runDaemon }, { parseAddress, readTls }, { existingDirectory }] = await Promise.all([

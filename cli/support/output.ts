@@ -1,7 +1,6 @@
 // Results go to stdout, and everything else to stderr.
 
-// Importing node:util as a module evaluates all of its lazy exports, which slows every command down.
-const { styleText } = process.getBuiltinModule("node:util");
+import { styleText } from "node:util";
 
 export type Style = Parameters<typeof styleText>[0];
 

@@ -44,7 +44,7 @@ export class ExecutorProcess {
   #holdsHost = true;
 
   constructor(limits: Limits) {
-    const args = ["--no-node-snapshot", packagePath("dist", "executor.js"), JSON.stringify(limits)];
+    const args = ["--no-node-snapshot", packagePath("dist", "executor.cjs"), JSON.stringify(limits)];
     // In a session of its own, it gets no signal from the terminal. It ends when its input does.
     this.#child = spawn(process.execPath, args, { env: {}, cwd: "/", detached: true, windowsHide: true });
     this.exited = new Promise((resolve) => {

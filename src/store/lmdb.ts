@@ -1,7 +1,6 @@
 import { mkdirSync, statfsSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import type { Database, RootDatabase } from "lmdb";
+import { type Database, open, type RootDatabase } from "lmdb";
 import { ChidoriError, messageOf } from "../errors.ts";
 import { type Disk, type Key, type Row, type Scan, TABLES, type Table, type Tables } from "./disk.ts";
 import { storeFile } from "./location.ts";
@@ -36,8 +35,6 @@ function prepare(directory: string): void {
 
 /** Opens, or creates, the store of a state directory. */
 export function openLmdb(directory: string): Disk {
-  // Its CommonJS build is one file, and loads faster.
-  const { open } = createRequire(import.meta.url)("lmdb") as typeof import("lmdb");
   let root: RootDatabase;
   let tables: Tables;
   try {

@@ -55,7 +55,7 @@ export class Renderer {
 }
 
 const start = (): ChildProcess =>
-  fork(packagePath("dist", "template-renderer.js"), [String(DEADLINE_MS)], {
+  fork(packagePath("dist", "template-renderer.cjs"), [String(DEADLINE_MS)], {
     env: {},
     execArgv: [`--wasm-max-mem-pages=${MEMORY_MB * WASM_PAGES_PER_MB}`, `--max-old-space-size=${MEMORY_MB}`],
     stdio: ["ignore", "ignore", "ignore", "ipc"],

@@ -1,14 +1,10 @@
 // The only code that touches isolated-vm. No handle is ever passed into the isolate: only strings, and plain functions
 // that the kernel keeps to itself.
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import type ivm from "isolated-vm";
+import ivm from "isolated-vm";
 import type { Kernel } from "../../guest/kernel/link.ts";
 import { packagePath } from "../../paths.ts";
 import type { Bundle } from "../../protocol/program.ts";
-
-// `require` skips the search for a CommonJS module's export names.
-const { Isolate } = createRequire(import.meta.url)("isolated-vm") as typeof ivm;
 
 /** Stands for no limit, which isolated-vm does not offer. */
 const UNLIMITED_MB = 2 ** 20;
@@ -31,7 +27,7 @@ export class KernelIsolate {
   readonly #entries: Record<keyof Kernel, ivm.Reference>;
 
   constructor(heapMb: number, bundles: ReadonlyMap<string, Code>) {
-    const isolate = new Isolate({ memoryLimit: heapMb || UNLIMITED_MB });
+    const isolate = new ivm.Isolate({ memoryLimit: heapMb || UNLIMITED_MB });
     const prelude = isolate.compileScriptSync(readBuilt("prelude"), { filename: "chidori:prelude" });
     const runPrelude = (context: ivm.Context) =>
       prelude.runSync(context, { reference: true }).derefInto({ release: true });

@@ -55,6 +55,13 @@ async function run([command, ...rest], stdout = "inherit") {
 
 if (!Object.hasOwn(TASKS, task)) fail(`Name a task: ${Object.keys(TASKS).join(", ")}.`);
 
+// To build a git dependency, npm installs its temporary clone with the caller's own settings. Globally, that leaves a
+// link to the clone where the package should be, and npm then deletes the clone.
+const { _PACOTE_NO_PREPARE_: isGitDependency, npm_config_global, npm_config_install_links } = process.env;
+if (task === "prepare" && isGitDependency && npm_config_global === "true" && npm_config_install_links !== "true") {
+  fail("npm cannot install this from git globally without --install-links. Run the same command with that flag.");
+}
+
 // A plain `npm install` is no reason to fetch another Node. Whatever needs the build will make it.
 const isInstalling = task === "prepare" && ["install", "ci"].includes(process.env.npm_command);
 if (isInstalling && !isNewEnough(process.versions.node)) process.exit(0);

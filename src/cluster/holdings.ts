@@ -7,7 +7,7 @@ import { TABLES } from "../store/disk.ts";
 import { stateDir } from "../store/location.ts";
 import { AGENT_NAMES, MEMBERSHIP, type Reader, SESSION_NAMES } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
-import type { Membership } from "./replicator.ts";
+import type { Membership } from "./membership.ts";
 import type { Router } from "./router.ts";
 
 const CLAIMS_AT_ONCE = 256;

@@ -1,7 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Control, SendRequest } from "../control/control.ts";
+import type { Control } from "../control/control.ts";
 import type { Host } from "../control/host.ts";
 import { liveAgents } from "../control/listing.ts";
 import { shuttingDown } from "../control/service.ts";
@@ -11,65 +9,22 @@ import type { Written } from "../store/write-log.ts";
 import { clusterControl } from "./control.ts";
 import { Following } from "./follow.ts";
 import { addressOfName, claimHoldings, markNamespacesKept, setAside, vacate } from "./holdings.ts";
-import { type ClusterOptions, checkName, Link, unreachable } from "./link.ts";
+import { type Link, unreachable } from "./link.ts";
 import { BEAT_MS, type Member, Members } from "./members.ts";
+import { type Membership, newMembership } from "./membership.ts";
+import { placementOf } from "./placement.ts";
 import { servePublicSubjects } from "./public-subjects.ts";
 import { Registry } from "./registry.ts";
-import { type Delivery, Relay, takeDelivery } from "./relay.ts";
-import { type Membership, Replicator } from "./replicator.ts";
+import { Relay } from "./relay.ts";
+import { Replicator } from "./replicator.ts";
+import { storeRequests } from "./requests.ts";
 import { Router } from "./router.ts";
 import { type Handler, moved, Rpc } from "./rpc.ts";
-import { sendAll } from "./sends.ts";
 import { recordAbsorbed, Takeovers } from "./takeover.ts";
 
 /** How long a drain lets calls in flight go on. */
 const DRAIN_GRACE_MS = 20_000;
 const PING_TIMEOUT_MS = 1000;
-
-const newMembership = (cluster: string, node: string): Membership => ({
-  cluster,
-  node,
-  life: randomUUID(),
-  commit: 0,
-  swept: { bytes: 0, rows: 0 },
-  since: { bytes: 0, removed: 0 },
-});
-
-/** Makes a daemon a node, before it has woken any actor. With "leave", its store stops being one's. */
-export async function joinCluster(
-  host: Host,
-  local: Control,
-  options: ClusterOptions | "leave" | undefined,
-  env: NodeJS.ProcessEnv,
-): Promise<ClusterNode | undefined> {
-  const stored = host.store.meta<Membership>(MEMBERSHIP);
-  if (options === "leave") return void (await host.store.write((tx) => tx.setMeta(MEMBERSHIP, undefined)));
-  const cluster = checkName("--cluster", options?.cluster ?? stored?.cluster ?? "default");
-  if (!options || (stored && stored.cluster !== cluster)) {
-    const cause = `This store belongs to the cluster ${stored?.cluster}, whose other nodes may be running its agents.`;
-    throw new ChidoriError(
-      "WRONG_STATE",
-      cause,
-      "Start it with that cluster's --nats, or pass --leave-cluster if the cluster is gone for good.",
-    );
-  }
-  const node = checkName(
-    "--node",
-    options.node ??
-      stored?.node ??
-      `${hostname()
-        .replace(/[^\w-].*/, "")
-        .slice(0, 40)}-${randomUUID().slice(0, 4)}`,
-  );
-  const joining = new ClusterNode(host, local, await Link.open(options.nats, cluster, env, host.log));
-  try {
-    await joining.join(stored ? { ...stored, node } : newMembership(cluster, node));
-  } catch (error) {
-    await joining.close();
-    throw unreachable(error);
-  }
-  return joining;
-}
 
 /** A daemon as one of several. It goes through lives: one ends when another node takes its store over. */
 export class ClusterNode {
@@ -95,9 +50,14 @@ export class ClusterNode {
     this.#link = link;
     this.#members = new Members(link);
     this.#registry = new Registry(link);
-    const handlers = this.#handlers(local);
-    this.#rpc = new Rpc(link, this.#members, handlers);
     const self = (): string | undefined => this.#life;
+    const handlers: Record<string, Handler> = {
+      ...storeRequests(host, local, self, () => this.#shipped()),
+      follow: (runIds: string[], from) => this.#following.serve(runIds, from),
+      event: (event) => this.#following.hear(event),
+      drain: () => void (this.#status === "active" && this.#drain()),
+    };
+    this.#rpc = new Rpc(link, this.#members, handlers);
     this.#router = new Router({
       store,
       members: this.#members,
@@ -164,25 +124,7 @@ export class ClusterNode {
         throw new ChidoriError("ALREADY_EXISTS", cause, remedy);
       }),
     );
-    const router = this.#router;
-    this.#host.placement = {
-      node,
-      claimNames: async ([first, ...rest]) => {
-        if (this.#status !== "active" || (await router.patiently(() => router.claim(`agent:${first}`))) !== router.self)
-          return false;
-        for (const name of rest) {
-          if ((await router.patiently(() => router.claim(`agent:${name}`))) === router.self) continue;
-          throw new ChidoriError(
-            "ALREADY_EXISTS",
-            `The name ${name} belongs to another node than ${first}.`,
-            "Pick another.",
-          );
-        }
-        return true;
-      },
-      claimTick: async (schedule, dueAtMs) =>
-        this.#status === "active" && this.#registry.claimTick(schedule, dueAtMs, router.self),
-    };
+    this.#host.placement = placementOf(node, this.#router, this.#registry, () => this.#status === "active");
     if (!(await this.#begin(membership))) await this.#beginAfter(membership);
     servePublicSubjects(this.#host, this.control, this.#link);
     void this.#beatUntilClosed();
@@ -202,37 +144,6 @@ export class ClusterNode {
     this.#following.close();
     if (this.#link.isUp) await Promise.race([this.#link.connection.flush().catch(() => {}), sleep(500)]);
     await this.#link.connection.close();
-  }
-
-  /** What a life answers for its own store. Nothing is told that the replica may yet lack. */
-  #handlers(local: Control): Record<string, Handler> {
-    const { subscribe: _, backup: __, ...methods } = local;
-    const own: Record<string, Handler> = {
-      ...methods,
-      sendAll: (requests: SendRequest[]) => sendAll(local, requests),
-      deliver: (delivery: Delivery) => takeDelivery(this.#host, delivery),
-      holds: (runId: string) => this.#host.store.actor(runId) !== undefined,
-      hasDeadLetter: ({ id }: { id: string }) => this.#host.store.deadLetter(id) !== undefined,
-    };
-    const reads = new Set(["get", "wait", "list", "export", "journal", "input"]);
-    const answer = async (op: string, args: never, from: string): Promise<unknown> => {
-      const life = this.#router.self;
-      const value = await Promise.try(own[op] as Handler, args, from).catch((error) =>
-        Promise.reject(life === this.#life ? error : moved()),
-      );
-      if (reads.has(op)) await this.#shipped();
-      return value;
-    };
-    return {
-      ...Object.fromEntries(
-        Object.keys(own).map((op): [string, Handler] => [op, (args, from) => answer(op, args, from)]),
-      ),
-      follow: (runIds: string[], from) => this.#following.serve(runIds, from),
-      event: (event) => this.#following.hear(event),
-      drain: () => {
-        if (this.#status === "active") void this.#drain();
-      },
-    };
   }
 
   #shipped(): Promise<void> {

@@ -2,64 +2,20 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../actor/world.ts";
 import { ChidoriError, messageOf } from "../errors.ts";
-import type { Key, TableName, Tables } from "../store/disk.ts";
 import { MEMBERSHIP } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
-import { isReplicated, noteUnshipped, REPLICATED, type Replica, type Written } from "../store/write-log.ts";
+import { noteUnshipped, type Replica, type Written } from "../store/write-log.ts";
 import { isConflict, type Link } from "./link.ts";
 import { encodeRows, type Label, NodeLog } from "./log.ts";
-
-/** What a clustered store remembers of itself. A life lasts from joining until another node takes it over. */
-export interface Membership {
-  cluster: string;
-  node: string;
-  life: string;
-  commit: number;
-  /** What the last sweep copied, and what has been written and removed since. */
-  swept: { bytes: number; rows: number };
-  since: { bytes: number; removed: number };
-}
+import type { Membership } from "./membership.ts";
+import { Sweep } from "./sweep.ts";
 
 /** The log is swept once it has grown to this many times the store, and to some size at all. */
 const GROWTH_PER_SWEEP = 3;
 const SMALLEST_SWEEP = { bytes: 2 * 2 ** 20, removed: 64 };
-const PAGE = { bytes: 128 * 2 ** 10, rows: 64 };
 const RETRY_AFTER_MS = 200;
 
 class LogWasLost extends Error {}
-
-/** Walks every row of a store, a page at a time, between its commits. */
-class Sweep {
-  readonly copied = { bytes: 0, rows: 0 };
-  /** Everything before this in the log is superseded once the sweep is over. */
-  readonly firstSeq: number;
-  #table = 0;
-  #after: Key | undefined;
-
-  constructor(firstSeq: number) {
-    this.firstSeq = firstSeq;
-  }
-
-  get isOver(): boolean {
-    return this.#table === REPLICATED.length;
-  }
-
-  page(tables: Tables): Written[] {
-    const page: Written[] = [];
-    for (const limit = this.copied.bytes + PAGE.bytes; this.copied.bytes < limit && !this.isOver; ) {
-      const table = REPLICATED[this.#table] as TableName;
-      const rows = tables[table].scan([], { after: this.#after, limit: PAGE.rows });
-      this.#after = rows.at(-1)?.key;
-      if (rows.length === 0) this.#table++;
-      for (const { key, value } of rows) {
-        if (isReplicated(table, key)) page.push([table, key, value]);
-        this.copied.bytes += value.length + 64;
-        this.copied.rows++;
-      }
-    }
-    return page;
-  }
-}
 
 export interface ReplicatorEvents {
   /** Another node has taken this life over. */

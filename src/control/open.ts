@@ -143,7 +143,7 @@ export async function openService(options: ServiceOptions): Promise<Service> {
       await runtime.drivers.becomeDaemon();
       if (options.takeOver) await mirror?.takeOver(host);
       if (options.cluster || store.isClustered) {
-        node = await (await import("../cluster/node.ts")).joinCluster(host, controlOf(host), options.cluster, env);
+        node = await (await import("../cluster/join.ts")).joinCluster(host, controlOf(host), options.cluster, env);
       }
     } catch (error) {
       await close(0);

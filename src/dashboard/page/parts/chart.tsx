@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Bucket, Series } from "../../shapes.ts";
-import { clock } from "../format.ts";
+import { age, clock } from "../format.ts";
 
 interface Props {
   title: string;
@@ -67,7 +67,7 @@ export function Chart({ title, series, layers, format, note }: Props) {
             return <path key={name} class={`bars ${tone}`} d={bars.join("")} />;
           })}
         </svg>
-        <small class="top">{top > 0 && format(top)}</small>
+        <small class="top">{top > 0 && `${format(top)} in ${age(periodMs)}`}</small>
       </div>
       <div class="times">
         <small>{timeAt(0)}</small>

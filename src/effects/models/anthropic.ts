@@ -1,5 +1,5 @@
 // Anthropic's Messages API.
-import Anthropic from "@anthropic-ai/sdk";
+import { Anthropic } from "@anthropic-ai/sdk";
 import type { ContentBlock, Message, RawMessageStreamEvent, Usage } from "@anthropic-ai/sdk/resources/messages";
 import { anthropicRequest } from "./anthropic-request.ts";
 import {

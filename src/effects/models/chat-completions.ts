@@ -1,6 +1,6 @@
 // OpenAI's Chat Completions API, which OpenRouter, LiteLLM and local model servers also speak.
 import { randomUUID } from "node:crypto";
-import OpenAI from "openai";
+import { OpenAI } from "openai";
 import type {
   ChatCompletionChunk,
   ChatCompletionCreateParamsBase,

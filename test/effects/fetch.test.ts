@@ -99,9 +99,10 @@ test("responses keep their bytes and headers, and replay gives the same with no 
 });
 
 test("redirects follow the standard, and credentials stay with their origin and off the record", async () => {
-  const other = await upstream();
+  const other = await upstream({ "/away": (_, response) => response.end() });
   const server = await upstream({
     "/302": redirect(302, "/landed"),
+    "/landed": (_, response) => response.end(),
     "/307": redirect(307, "landed"),
     "/away": redirect(308, `${other.url}/away`),
     "/loop": redirect(301, "/loop"),

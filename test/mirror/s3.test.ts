@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { AwsClient } from "aws4fetch";
 import { expect, onTestFinished, test } from "vitest";
@@ -9,7 +10,8 @@ import { project } from "../support/project.ts";
 import { keepsFiles, restoresAPausedRun } from "./scenarios.ts";
 
 const KEY = { accessKeyId: "mirror", secretAccessKey: "mirror-secret" };
-const PORT_FLAGS = ["master", "volume", "filer", "s3"].flatMap((part) => [`-${part}.port`, `-${part}.port.grpc`]);
+const PARTS = ["master", "volume", "filer", "s3"];
+const PORT_FLAGS = PARTS.flatMap((part) => [`-${part}.port`, `-${part}.port.grpc`]);
 
 async function freePorts(count) {
   const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
@@ -26,21 +28,24 @@ async function seaweed(context) {
   const identities = [{ name: "mirror", credentials, actions: ["Admin", "Read", "List", "Write"] }];
   const home = project({ "s3.json": JSON.stringify({ identities }) });
   const ports = await freePorts(PORT_FLAGS.length);
+  const portOf = (flag) => ports[PORT_FLAGS.indexOf(flag)];
   const flags = `-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none
     -master.volumeSizeLimitMB=64 -volume.max=32 -s3 -s3.config=s3.json -s3.port.iceberg=0`.split(/\s+/);
   const sockets = ["s3", "filer"].map((part) => `-${part}.localSocket=${home.path(`${part}.sock`)}`);
-  const args = [
-    "-logtostderr",
-    "server",
-    ...flags,
-    ...sockets,
-    ...PORT_FLAGS.map((flag, at) => `${flag}=${ports[at]}`),
-  ];
-  const server = spawn(weed, args, { cwd: home.dir, env: { HOME: home.dir }, stdio: "ignore" });
+  const args = ["-logtostderr", "server", ...flags, ...sockets, ...PORT_FLAGS.map((flag) => `${flag}=${portOf(flag)}`)];
+  // A new master stalls writes for 15 s if it has to make a second volume.
+  const env = { HOME: home.dir, WEED_MASTER_VOLUME_GROWTH_COPY_1: "1" };
+  const server = spawn(weed, args, { cwd: home.dir, env, stdio: "ignore" });
   const exited = once(server, "exit");
-  onTestFinished(async () => void (server.kill("SIGKILL") && (await exited)));
+  onTestFinished(async () => {
+    server.kill("SIGKILL");
+    await exited;
+    // No flag moves these sockets.
+    for (const part of PARTS)
+      rmSync(`/tmp/seaweedfs-${part}-grpc-${portOf(`-${part}.port.grpc`)}.sock`, { force: true });
+  });
 
-  const endpoint = `http://127.0.0.1:${ports[PORT_FLAGS.indexOf("-s3.port")]}`;
+  const endpoint = `http://127.0.0.1:${portOf("-s3.port")}`;
   const client = new AwsClient({ ...KEY, service: "s3", region: "us-east-1", retries: 0 });
   const put = async (path, body?) => (await client.fetch(endpoint + path, { method: "PUT", body })).status;
   await expect.poll(() => put("/runs"), { timeout: 60_000, interval: 250 }).toBeOneOf([200, 409]);

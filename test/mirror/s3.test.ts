@@ -33,9 +33,7 @@ async function seaweed(context) {
     -master.volumeSizeLimitMB=64 -volume.max=32 -s3 -s3.config=s3.json -s3.port.iceberg=0`.split(/\s+/);
   const sockets = ["s3", "filer"].map((part) => `-${part}.localSocket=${home.path(`${part}.sock`)}`);
   const args = ["-logtostderr", "server", ...flags, ...sockets, ...PORT_FLAGS.map((flag) => `${flag}=${portOf(flag)}`)];
-  // A new master stalls writes for 15 s if it has to make a second volume.
-  const env = { HOME: home.dir, WEED_MASTER_VOLUME_GROWTH_COPY_1: "1" };
-  const server = spawn(weed, args, { cwd: home.dir, env, stdio: "ignore" });
+  const server = spawn(weed, args, { cwd: home.dir, env: { HOME: home.dir }, stdio: "ignore" });
   const exited = once(server, "exit");
   onTestFinished(async () => {
     server.kill("SIGKILL");
@@ -49,7 +47,9 @@ async function seaweed(context) {
   const client = new AwsClient({ ...KEY, service: "s3", region: "us-east-1", retries: 0 });
   const put = async (path, body?) => (await client.fetch(endpoint + path, { method: "PUT", body })).status;
   await expect.poll(() => put("/runs"), { timeout: 60_000, interval: 250 }).toBeOneOf([200, 409]);
-  await expect.poll(() => put("/runs/ready", "yes"), { interval: 250 }).toBe(200);
+  // A new master takes one write, and then holds the rest for some 15 s while it warms up.
+  for (const name of ["first", "second"])
+    await expect.poll(() => put(`/runs/${name}`, name), { timeout: 60_000 }).toBe(200);
   return {
     CHIDORI_RUN_STORE_ENDPOINT: endpoint,
     AWS_ACCESS_KEY_ID: KEY.accessKeyId,

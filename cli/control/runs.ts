@@ -44,8 +44,7 @@ async function withMirrored(flags: RunsFlags, limit: number): Promise<Run[]> {
     warn(messageOf(error));
     return [];
   });
-  const { runMessage } = await import("../../src/api/grpc/views.ts");
-  return [...(local ?? []), ...mirrored.map(runMessage)].sort((a, b) => (a.runId < b.runId ? 1 : -1));
+  return [...(local ?? []), ...mirrored].sort((a, b) => (a.runId < b.runId ? 1 : -1));
 }
 
 export const runJson = (run: Run) => ({

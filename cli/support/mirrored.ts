@@ -1,9 +1,11 @@
 // Runs that only the mirror has. With no CHIDORI_RUN_STORE there are none, and no mirror code is loaded.
-import type { ActorView } from "../../src/control/control.ts";
+
 import type { Service } from "../../src/control/open.ts";
 import { ChidoriError } from "../../src/errors.ts";
+import type { Run } from "../../src/gen/chidori/v1/run.ts";
 import type { MirrorReader } from "../../src/mirror/reader.ts";
 import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
+import { warn } from "./output.ts";
 
 export const hasMirror = (): boolean => Boolean(process.env.CHIDORI_RUN_STORE);
 
@@ -37,18 +39,27 @@ export function reopenMirrored({ store, host }: Service, runId: string, takeOver
 export async function mirroredRuns(
   project: string,
   { known, limit, status }: { known: Set<string>; limit: number; status?: string },
-): Promise<ActorView[]> {
-  const { AT_ONCE } = await import("../../src/mirror/batches.ts");
-  const views: ActorView[] = [];
+): Promise<Run[]> {
+  const [{ AT_ONCE }, { runMessage }] = await Promise.all([
+    import("../../src/mirror/batches.ts"),
+    import("../../src/api/grpc/views.ts"),
+  ]);
+  const runs: Run[] = [];
   await fromMirror(project, async (mirror) => {
     const ids = (await mirror.runIds()).filter((id) => !known.has(id));
-    for (let at = 0; at < ids.length && views.length < limit; at += AT_ONCE) {
-      for (const run of await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => mirror.run(id)))) {
-        const root = run?.actors[0]?.record;
-        if (root && root.kind !== "supervisor" && (!status || root.status === status))
-          views.push({ ...root, model: "", live: false, node: "mirror" });
+    const read = (id: string) => mirror.run(id).catch(leaveOutDamaged);
+    for (let at = 0; at < ids.length && runs.length < limit; at += AT_ONCE) {
+      for (const run of await Promise.all(ids.slice(at, at + AT_ONCE).map(read))) {
+        const [root, ...descendants] = run?.actors.map(({ record }) => record) ?? [];
+        if (!root || root.kind === "supervisor" || (status && root.status !== status)) continue;
+        runs.push(runMessage({ ...root, model: "", live: false, node: "mirror" }, descendants));
       }
     }
   });
-  return views;
+  return runs;
+}
+
+function leaveOutDamaged(error: unknown): undefined {
+  if (!(error instanceof ChidoriError) || error.retryable) throw error;
+  warn(`Left out: ${error.message}`);
 }

@@ -1,7 +1,11 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:https";
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { Connections } from "../../src/effects/http/connections.ts";
 import { AddressGuard } from "../../src/effects/http/guard.ts";
+import { needs } from "../support/programs.ts";
 import { agent, project } from "../support/project.ts";
 import { LOOPBACK, redirect, upstream } from "../support/upstream.ts";
 import { contentsOf, FAILURE, recordsOf } from "./support.ts";
@@ -220,4 +224,21 @@ test("an exempt host cannot redirect past the guard", async () => {
     "SSRF protection",
   );
   expect([server.requests.length, inner.connections()]).toEqual([1, 0]);
+});
+
+test("an https server must have a trusted certificate", async (context) => {
+  const app = project(
+    { "agent.ts": agent("return failure(fetch(input.url).then((r) => r.text()));", FAILURE) },
+    LOOPBACK,
+  );
+  const request = `req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost -addext subjectAltName=DNS:localhost`;
+  execFileSync(needs(context, "openssl"), request.split(" "), { cwd: app.dir, stdio: "ignore" });
+  const server = createServer({ key: app.read("key.pem"), cert: app.read("cert.pem") }, (_, response) =>
+    response.end("secure"),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const args = [...RUN, "-i", `url=https://localhost:${server.address().port}`];
+  expect(await app.json(args)).toMatch(/^TypeError: fetch failed: self-signed certificate/);
+  expect(await app.json(args, { env: { NODE_EXTRA_CA_CERTS: "cert.pem" } })).toEqual({ resolved: "secure" });
 });

@@ -17,14 +17,27 @@ function randomHex(byteCount: number): string {
   return process.getBuiltinModule("node:crypto").randomBytes(byteCount).toString("hex");
 }
 
+/**
+ * From this length isolated-vm keeps a string outside the heap, where it puts no pressure on V8 to collect it, and
+ * hundreds of megabytes pile up. Inside an array it is copied into the heap.
+ */
+const EXTERNAL_CHARS = 512;
+const boxed = (value: unknown): unknown =>
+  typeof value === "string" && value.length >= EXTERNAL_CHARS ? [value] : value;
+
 const START = `
   const host = { bundleCode: $1, patchesBuiltins: $2, lazyCode: $3, randomHex: $4, newContext: () => $5().exports };
-  return $0.exports.start(host, $0.declared);`;
+  const kernel = $0.exports.start(host, $0.declared);
+  const unboxed = (value) => (typeof value === "object" ? value[0] : value);
+  return (name, guest, first, second) => {
+    const result = kernel[name](guest, unboxed(first), unboxed(second));
+    return result?.length >= ${EXTERNAL_CHARS} ? [result] : result;
+  };`;
 
 /** An isolate with a kernel in it. */
 export class KernelIsolate {
   readonly #isolate: ivm.Isolate;
-  readonly #entries: Record<keyof Kernel, ivm.Reference>;
+  readonly #enter: ivm.Reference;
 
   constructor(heapMb: number, bundles: ReadonlyMap<string, Code>) {
     const isolate = new ivm.Isolate({ memoryLimit: heapMb || UNLIMITED_MB });
@@ -47,9 +60,7 @@ export class KernelIsolate {
       randomHex,
       newContext,
     ];
-    const kernel = context.evalClosureSync(START, [runPrelude(context), ...host], { result: { reference: true } });
-    const entry = (name: keyof Kernel): ivm.Reference => kernel.getSync(name, { reference: true });
-    this.#entries = { begin: entry("begin"), next: entry("next"), warn: entry("warn"), drop: entry("drop") };
+    this.#enter = context.evalClosureSync(START, [runPrelude(context), ...host], { result: { reference: true } });
     this.#isolate = isolate;
   }
 
@@ -67,9 +78,9 @@ export class KernelIsolate {
     args: Parameters<Kernel[Name]>,
     timeoutMs: number,
   ): ReturnType<Kernel[Name]> {
-    return this.#entries[name].applySync(undefined, args, timeoutMs ? { timeout: timeoutMs } : undefined) as ReturnType<
-      Kernel[Name]
-    >;
+    const options = { timeout: timeoutMs, arguments: { copy: true }, result: { copy: true } } as const;
+    const result: unknown = this.#enter.applySync(undefined, [name, ...args.map(boxed)], options);
+    return (Array.isArray(result) ? result[0] : result) as ReturnType<Kernel[Name]>;
   }
 
   /** Includes garbage. */

@@ -1,9 +1,8 @@
-import { ChidoriError, messageOf } from "../errors.ts";
+import { ChidoriError } from "../errors.ts";
 import type { Report } from "../protocol/activation.ts";
 import type { ActorRecord } from "../protocol/actor.ts";
 import type { Result } from "../protocol/journal.ts";
-import type { ModuleRef } from "../protocol/program.ts";
-import type { Reader } from "../store/reader.ts";
+import { type Reader, unlessDamaged } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 import { charge } from "./budget.ts";
 import { goDown } from "./ending.ts";
@@ -12,7 +11,7 @@ import type { Flight, FlightOwner } from "./flight.ts";
 import { Flights } from "./flights.ts";
 import { Inbox } from "./inbox.ts";
 import { argsOf, LATEST_MS, Ledger, type Pending } from "./ledger.ts";
-import { addPins, pinFile, projectPathOf } from "./pins.ts";
+import { type PinFaults, pinModules, pinnedFile } from "./pins.ts";
 import { mailboxOf, tell } from "./post.ts";
 import { conclude, standingJournal } from "./recovery.ts";
 import type { CallContext, Settlement } from "./store-call.ts";
@@ -47,6 +46,8 @@ export class Actor implements ExecutionOwner, FlightOwner {
   #timerAt: number | undefined;
   /** The guest has told the unrecorded parts of the open calls. */
   #hasPayloads = false;
+  /** The transaction that loaded it is on disk. Until then the store still shows the mail that its last life took. */
+  #isLoaded = false;
   #closed = false;
 
   constructor(world: World, scheduler: Scheduler, tx: Tx, record: ActorRecord) {
@@ -60,6 +61,9 @@ export class Actor implements ExecutionOwner, FlightOwner {
     this.#timerAt = record.timerAt;
     this.#flights.recheck(record);
     this.epoch = ++record.epoch;
+    tx.afterCommit.push(() => {
+      this.#isLoaded = true;
+    });
   }
 
   get isFlying(): boolean {
@@ -78,10 +82,6 @@ export class Actor implements ExecutionOwner, FlightOwner {
   step(tx: Tx, actor: ActorRecord): void {
     this.record = actor;
     const [ledger, execution, flights] = [this.#ledger, this.#execution, this.#flights];
-    if (!this.#inbox.isIntact(tx)) {
-      actor.epoch++;
-      return;
-    }
     this.#inbox.commit(tx, actor);
     for (const change of this.#edits.splice(0)) change(tx, actor);
     execution.followUpgrade(actor);
@@ -125,27 +125,16 @@ export class Actor implements ExecutionOwner, FlightOwner {
   }
 
   reported(report: Report, isReplay: boolean): Promise<void> | undefined {
-    const { modules } = this.world.store.objects.program(this.record.program);
-    const unpinned = new Set<ModuleRef>();
-    for (const entry of report.entries) {
-      if (entry.is !== "call" || entry.outcome) continue;
-      const refs = this.world.calls.get(entry.fn)?.modules?.(argsOf({ call: entry })) ?? [];
-      for (const ref of refs) if (!modules[ref]) unpinned.add(ref);
-    }
-    if (unpinned.size > 0) return this.#pin(unpinned).then((faults) => this.#takeIn(report, isReplay, faults));
+    const pinning = pinModules(this, report.entries);
+    if (pinning) return pinning.then((faults) => this.#takeIn(report, isReplay, faults));
     this.#takeIn(report, isReplay);
     return undefined;
   }
 
   rested(): void {
     if (this.#closed) return;
-    const { record } = this;
-    if (!record.stopping) {
-      // Branches share a mailbox, so their taking is left to transactions.
-      const hasOwnMail = record.mailCount > 0 && record.kind !== "branch" && !record.borrowers;
-      if (this.#execution.isQuiet && !this.#ledger.end && !(hasOwnMail && this.#takeMail(this.world.store))) {
-        if (!record.mailCount) this.#fireTimer(this.world.clock.now());
-      }
+    if (!this.record.stopping) {
+      if (this.#execution.isQuiet && !this.#ledger.end) this.#deliverEarly();
       this.#execution.run();
     }
     this.#scheduler.touch(this);
@@ -161,32 +150,11 @@ export class Actor implements ExecutionOwner, FlightOwner {
     this.#scheduler.touch(this);
   }
 
-  async pinnedFile(path: string): Promise<string> {
-    const { objects } = this.world.store;
-    const program = objects.program(this.record.program);
-    const pinnedAs = projectPathOf(program, path);
-    if (Object.hasOwn(program.files, pinnedAs)) return objects.text(program.files[pinnedAs] as string);
-    const { text, added } = await pinFile(program, path);
-    this.editSoon((tx, actor) => addPins(tx, actor, added));
-    return text;
+  pinnedFile(path: string): Promise<string> {
+    return pinnedFile(this, path);
   }
 
-  /** Returns why each module that could not be pinned could not. */
-  async #pin(refs: Set<ModuleRef>): Promise<Map<ModuleRef, string>> {
-    const program = this.world.store.objects.program(this.record.program);
-    const faults = new Map<ModuleRef, string>();
-    for (const ref of refs) {
-      try {
-        const added = await this.world.compiler.extend(program, ref);
-        this.#edits.push((tx, actor) => addPins(tx, actor, added));
-      } catch (error) {
-        faults.set(ref, messageOf(error));
-      }
-    }
-    return faults;
-  }
-
-  #takeIn(report: Report, isReplay: boolean, faults?: Map<ModuleRef, string>): void {
+  #takeIn(report: Report, isReplay: boolean, faults?: PinFaults): void {
     const ledger = this.#ledger;
     const now = this.world.clock.now();
     if (report.divergence) {
@@ -197,12 +165,7 @@ export class Actor implements ExecutionOwner, FlightOwner {
     for (const entry of report.entries) {
       const pending = ledger.record(entry);
       if (!pending) continue;
-      const error =
-        faults &&
-        pending.handler
-          ?.modules?.(argsOf(pending))
-          .map((ref) => faults.get(ref))
-          .find(Boolean);
+      const error = faults?.get(pending.call.seq);
       if (error) ledger.settle(pending, { error }, now);
       else if (!pending.handler) this.#flights.add(pending);
       else if (pending.handler.start) ledger.unstarted.push(pending);
@@ -297,6 +260,14 @@ export class Actor implements ExecutionOwner, FlightOwner {
     if (ledger.pending.size === 0 && ledger.unseen.length === 0 && this.#timerAt === undefined) {
       ledger.record({ is: "end", at: tx.now, error: NEVER_SETTLES });
     }
+  }
+
+  /** Delivers what it safely can without waiting for a transaction. The rest is left to the next step. */
+  #deliverEarly(): void {
+    const { mailCount, kind, borrowers } = this.record;
+    const sharesMailbox = kind === "branch" || borrowers !== undefined;
+    if (mailCount === 0) this.#fireTimer(this.world.clock.now());
+    else if (this.#isLoaded && !sharesMailbox) unlessDamaged(() => this.#takeMail(this.world.store));
   }
 
   #takeMail(store: Reader): boolean {

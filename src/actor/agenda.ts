@@ -5,8 +5,6 @@ import type { World } from "./world.ts";
 
 /** So that a backlog of overdue timers does not hold up other work for long. */
 const WAKES_PER_COMMIT = 512;
-/** Timers follow the wall clock, which can jump while one is being waited for. */
-const LONGEST_SLEEP_MS = 60_000;
 
 /** The one clock of a driver. Every deadline is a row in the store, and only the earliest is waited for. */
 export class Agenda {
@@ -27,11 +25,13 @@ export class Agenda {
     if (this.#closed || (this.#armed && this.#armed.at <= at)) return;
     const { clock } = this.#world;
     this.#armed?.cancel();
-    this.#armed = { at, cancel: clock.after(Math.min(at - clock.now(), LONGEST_SLEEP_MS), () => this.#fire()) };
+    this.#armed = { at, cancel: clock.after(at - clock.now(), () => this.#fire()) };
   }
 
-  /** Reads the earliest deadline anew. */
+  /** Reads the earliest deadline and the clock anew. */
   rearm(): void {
+    this.#armed?.cancel();
+    this.#armed = undefined;
     const [next] = this.#closed ? [] : this.#world.store.agenda(this.#driver, 1);
     if (next) this.arm(next.dueAt);
   }

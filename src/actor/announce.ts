@@ -76,16 +76,22 @@ function tellWatchers(tx: Tx, actor: ActorRecord, watchers: Watcher[]): Set<stri
   return told;
 }
 
-/** Once a branch has ended or paused, the next that is held back starts; after the last, the call settles. */
+const isAtRest = (branch: ActorRecord): boolean =>
+  isSettled(branch.status) ? !branch.orphaned : isPausedForAnswer(branch);
+
+/**
+ * When a branch first ends or pauses, the next that is held back starts. The call settles when all are at rest at
+ * once, since one that paused may have gone on meanwhile.
+ */
 function advanceFork(tx: Tx, branch: ActorRecord): void {
-  const hasRested = isSettled(branch.status) ? !branch.orphaned : isPausedForAnswer(branch);
-  if (!branch.fork || !hasRested) return;
-  const { key, ids } = branch.fork;
-  branch.fork = undefined;
+  if (!branch.fork || !isAtRest(branch)) return;
+  const { key, ids, hasMadeWay } = branch.fork;
+  branch.fork = { key, ids, hasMadeWay: true };
   const branches = ids.map((id) => tx.require(id));
-  const next = branches.find((sibling) => sibling.status === "restarting" && !sibling.orders);
+  const next = !hasMadeWay && branches.find((sibling) => sibling.status === "restarting" && !sibling.orders);
   if (next) tell(tx, next.id, { do: "restart", mode: "resume", counted: false });
-  if (branches.some((sibling) => sibling.fork)) return;
+  if (!branches.every(isAtRest)) return;
+  for (const id of ids) tx.edit(id).fork = undefined;
   const value = branches.map((sibling) => branchOutcome(withOutput(tx, sibling)));
   tell(tx, branch.parent as string, { do: "settle", key, outcome: { value } });
 }

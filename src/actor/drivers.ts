@@ -30,7 +30,7 @@ export class Drivers {
 
   /** Takes the daemon's place, and takes in the agents of processes that have died. */
   async becomeDaemon(): Promise<void> {
-    await Promise.all(this.#store.drivers().map((driver) => this.ring(driver.id)));
+    await this.ringAll();
     await this.#store.write((tx) => {
       const other = tx.driver(DAEMON);
       if (other) {
@@ -97,6 +97,10 @@ export class Drivers {
     }, true);
   }
 
+  async ringAll(): Promise<void> {
+    await Promise.all(this.#store.drivers().map((driver) => this.ring(driver.id)));
+  }
+
   /** The last write of this process. */
   async resign(): Promise<void> {
     if (!this.#isHost) return;
@@ -108,8 +112,9 @@ export class Drivers {
     if (tx.driver(driver.id)?.socket !== driver.socket) return;
     tx.setMeta(["driver", driver.id], undefined);
     if (driver.id === DAEMON) return;
-    for (const id of [...tx.busyIds(driver.id), ...tx.agenda(driver.id).map((due) => due.id)]) {
-      if (!tx.actor(id)?.resident) continue;
+    const ids = [...tx.busyIds(driver.id), ...tx.agenda(driver.id).map((due) => due.id)];
+    for (const { id, resident } of tx.readable(ids)) {
+      if (!resident) continue;
       const actor = tx.edit(id);
       actor.driver = DAEMON;
       actor.epoch++;

@@ -40,7 +40,7 @@ export function finish(tx: Tx, actor: ActorRecord, as: Settled, error?: string):
 /** Stops, at once and whoever drives them, the chosen children of `actor` with all their descendants. */
 export function stopDescendants(tx: Tx, actor: ActorRecord, chosen: (child: ActorRecord) => boolean): void {
   if (actor.liveChildren === undefined) return;
-  const children = tx.childIds(actor.id, "live").map((id) => tx.require(id));
+  const children = tx.readable(tx.childIds(actor.id, "live"));
   const doomed = children.filter(chosen).flatMap((child) => tx.family(child.id, "live"));
   for (const { id, status } of doomed.reverse()) {
     if (isSettled(status)) continue;
@@ -57,6 +57,7 @@ function settle(tx: Tx, actor: ActorRecord, as: Settled, error?: string): void {
   advance(tx, actor, EVENTS[as]);
   actor.error = error;
   actor.downAs = undefined;
+  if (actor.questions.length > 0) actor.withdrawn = actor.questions.filter((question) => question.kind === "input");
   actor.questions = [];
   actor.waits = actor.waits.map(({ seq, fn, since }) => ({ seq, fn, since }));
   const refusal = { error: `ask: ${actor.name ?? actor.id} ${as} before it replied${error ? `: ${error}` : ""}` };

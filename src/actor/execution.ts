@@ -9,6 +9,7 @@ import type { Ledger } from "./ledger.ts";
 import type { World } from "./world.ts";
 
 const RETRY_AFTER_MS = 1000;
+const LONG_JOURNAL_ENTRIES = 50_000;
 const replays = channel("chidori.replay");
 
 export interface ExecutionOwner {
@@ -72,6 +73,10 @@ export class Execution {
   #replay(journal: Entry[]): void {
     const { record, world } = this.#owner;
     const { objects } = world.store;
+    if (journal.length >= LONG_JOURNAL_ENTRIES) {
+      const cause = `${record.name ?? record.id} replays ${journal.length} journal entries each time that it is loaded.`;
+      world.log("warn", `${cause} Call chidori.continueAsNew now and then to keep that short.`, { runId: record.root });
+    }
     const spec = guestSpecOf(
       record,
       objects.program(record.program),

@@ -43,9 +43,9 @@ export class Flights {
     this.#unchecked.add(flight);
   }
 
-  /** Makes due every open call that is neither in flight nor behind a question, and rechecks those that are held. */
+  /** Makes due every open call that is neither in flight nor awaiting approval, and rechecks those that are held. */
   recheck({ questions }: ActorRecord): void {
-    const asked = new Set(questions.map((question) => question.key));
+    const asked = new Set(questions.flatMap(({ kind, key }) => (kind === "approval" ? [key] : [])));
     for (const pending of this.#ledger.outside) {
       if (!this.#flying.has(pending) && !asked.has(pending.key)) this.#due.add(pending);
     }

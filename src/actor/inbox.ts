@@ -42,11 +42,6 @@ export class Inbox {
     return { value: { name, payload, from, ...(replyTo && { replyTo: askToken(replyTo) }) }, mail: seq };
   }
 
-  /** False if someone else, a branch, has taken one of them meanwhile. */
-  isIntact(tx: Tx): boolean {
-    return this.#taken.every((mail) => tx.hasMail(this.#ownerId, mail));
-  }
-
   commit(tx: Tx, actor: ActorRecord): void {
     for (const mail of this.#taken.splice(0)) {
       tx.removeMail(this.#ownerId, mail);

@@ -3,7 +3,7 @@ import { ChidoriError } from "../errors.ts";
 import { type ActorRecord, isSettled, type Message, type Order, type ReplyTo } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
 import type { Parcel } from "../protocol/parcel.ts";
-import type { Reader } from "../store/reader.ts";
+import { type Reader, unlessDamaged } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 
 /** A branch reads its parent's mailbox. */
@@ -37,15 +37,14 @@ export function post(tx: Tx, to: ActorRecord, message: Message, { exempt = false
   const seq = tx.putMail(owner.id, message);
   // One that is not listening looks at its mailbox when it next starts to.
   if (isListeningFor(owner, message.name)) tx.poked.add(owner.id);
-  for (const borrower of owner.borrowers ?? []) tx.poked.add(borrower);
-  owner.borrowers = undefined;
+  for (const borrower of owner.borrowers?.splice(0) ?? []) tx.poked.add(borrower);
   return seq;
 }
 
-/** An actor that is not in this store has been removed or, in a cluster, is on another node. */
+/** An actor that is not in this store has been removed or, in a cluster, is on another node. A damaged one is lost. */
 function isHere(tx: Tx, id: string, parcel: Parcel): boolean {
-  if (tx.actor(id)) return true;
-  if (tx.isClustered) tx.sendAbroad(id.split("/", 1)[0] as string, parcel);
+  if (unlessDamaged(() => tx.actor(id))) return true;
+  if (tx.isClustered && !tx.tables.actors.has([id])) tx.sendAbroad(id.split("/", 1)[0] as string, parcel);
   return false;
 }
 

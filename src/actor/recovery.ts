@@ -8,7 +8,15 @@ import { beginning } from "./birth.ts";
 import { countChild, finish, goDown, standDown, stopDescendants } from "./ending.ts";
 import { switchProgram } from "./pins.ts";
 import { settleOwed, tell } from "./post.ts";
-import { beforeEnd, beforeMessage, type Cut, lastMessage, survivorsOf, trailingFailures } from "./rewind.ts";
+import {
+  beforeEnd,
+  beforeMessage,
+  type Cut,
+  lastMessage,
+  survivorsOf,
+  trailingFailedCalls,
+  trailingFailures,
+} from "./rewind.ts";
 import { advance, isUp, note } from "./status.ts";
 
 /** For a detached agent, this long without a crash resets its allowance. */
@@ -42,7 +50,7 @@ function survivesPoison(tx: Tx, actor: ActorRecord, error: string): boolean {
     keepDeadLetter(tx, actor, journal[index] as Settle, error);
     return false;
   }
-  if (trailingFailures(journal)) return false;
+  if (trailingFailedCalls(journal)) return false;
   const handled = journal.slice(0, index).filter((entry) => entry.is === "settle" && entry.mail !== undefined).length;
   const count = (actor.poisoned?.handled === handled ? actor.poisoned.count : 0) + 1;
   actor.poisoned = { count: count % DEAD_LETTERS_PER_CRASH, handled };
@@ -68,7 +76,8 @@ function skipMessage(tx: Tx, actor: ActorRecord, journal: Entry[], index: number
       entry.is === "settle" && spawns.has(entry.seq) && isObject(entry.value) ? [entry.value.pid] : [],
     ),
   );
-  stopDescendants(tx, actor, (child) => pids.has(pidOf(child)));
+  const forks = new Set(cut.flatMap((entry) => (entry.is === "call" && entry.fn === "branch" ? [entry.seq] : [])));
+  stopDescendants(tx, actor, (child) => (child.fork ? forks.has(child.spawnSeq as number) : pids.has(pidOf(child))));
   rewind(tx, actor, journal, beforeMessage(journal, index));
   note(tx, actor, `dead letter: ${firstLine(error)}`);
 }
@@ -127,6 +136,9 @@ export function bringUp(tx: Tx, actor: ActorRecord, { withOrphans }: { withOrpha
   advance(tx, actor, isUp(actor) ? "work" : "come-back");
   actor.epoch++;
   actor.error = actor.restartAt = actor.downAs = actor.orphaned = undefined;
+  // The next step drops those whose call no longer stands.
+  actor.questions.push(...(actor.withdrawn ?? []));
+  actor.withdrawn = undefined;
   actor.starting = actor.supervisor ? true : undefined;
   actor.busy = true;
   tx.poked.add(actor.id);
@@ -135,8 +147,8 @@ export function bringUp(tx: Tx, actor: ActorRecord, { withOrphans }: { withOrpha
 /** The children that were stopped only because `actor` ended go on with it. */
 export function reviveOrphans(tx: Tx, actor: ActorRecord): void {
   if (actor.liveChildren === undefined) return;
-  for (const id of [...tx.childIds(actor.id, "live"), ...tx.childIds(actor.id, "settled")]) {
-    const { orphaned, since } = tx.require(id);
+  const ids = [...tx.childIds(actor.id, "live"), ...tx.childIds(actor.id, "settled")];
+  for (const { id, orphaned, since } of tx.readable(ids)) {
     // Those stopped earlier, by a clean restart or a dead letter, stay so.
     if (!orphaned || since !== actor.since) continue;
     Object.assign(tx.edit(id), { driver: actor.driver, resident: actor.resident });

@@ -13,13 +13,15 @@ const READS_MAILBOX = new Set(["signal", "signal_any", "receive", "poll_signal"]
 const isHostCall = (entry: Entry): entry is Call => entry.is === "call" && !entry.outcome;
 const hasFailed = (settle: Settle): boolean => settle.error !== undefined || settle.transient === true;
 
-/**
- * The trailing failures: calls that rejected or met an outage, after which the program began no host call that went
- * well. Without any, a failed `callAgent` or tool file that the program ended on is made again with its children.
- */
-export function trailingFailures(journal: readonly Entry[]): Cut | undefined {
+function settlesOf(journal: readonly Entry[]): Map<number, Settle> {
   const settles = new Map<number, Settle>();
   for (const entry of journal) if (entry.is === "settle") settles.set(entry.seq, entry);
+  return settles;
+}
+
+/** Calls that rejected or met an outage, after which the program began no host call that went well. */
+export function trailingFailedCalls(journal: readonly Entry[]): Cut | undefined {
+  const settles = settlesOf(journal);
   const lastGood = journal.findLastIndex((entry) => {
     const settle = isHostCall(entry) && settles.get(entry.seq);
     return settle && !hasFailed(settle);
@@ -27,12 +29,17 @@ export function trailingFailures(journal: readonly Entry[]): Cut | undefined {
   const failed = journal.filter(
     (entry, index): entry is Settle => index > lastGood && entry.is === "settle" && hasFailed(entry),
   );
-  const [first] = failed;
-  if (first) return { keep: journal.indexOf(first), redo: failed.map((settle) => settle.seq) };
-  return failedEnclosure(journal, settles);
+  const keep = failed[0] ? journal.indexOf(failed[0]) : journal.length;
+  // What failed only after the handler had ended did not end it.
+  return keep < beforeEnd(journal).keep ? { keep, redo: failed.map((settle) => settle.seq) } : undefined;
 }
 
-function failedEnclosure(journal: readonly Entry[], settles: Map<number, Settle>): Cut | undefined {
+/** Those calls or, without any, a failed `callAgent` or tool file that the program ended on, with its children. */
+export const trailingFailures = (journal: readonly Entry[]): Cut | undefined =>
+  trailingFailedCalls(journal) ?? failedEnclosure(journal);
+
+function failedEnclosure(journal: readonly Entry[]): Cut | undefined {
+  const settles = settlesOf(journal);
   const last = journal.findLast((entry) => entry.is === "return");
   const opening = last?.error === undefined ? undefined : settles.get(last.seq);
   if (!opening) return undefined;
@@ -40,6 +47,8 @@ function failedEnclosure(journal: readonly Entry[], settles: Map<number, Settle>
   const inside = new Set([opening.seq]);
   for (const entry of journal.slice(keep)) {
     if (entry.is !== "call") continue;
+    // A message that was taken would be lost with the call that took it.
+    if (settles.get(entry.seq)?.mail !== undefined) return undefined;
     if (entry.parent !== undefined && inside.has(entry.parent)) inside.add(entry.seq);
     else if (!entry.outcome && settles.has(entry.seq)) return undefined;
   }

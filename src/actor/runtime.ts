@@ -19,6 +19,7 @@ const MOST_IDLE = 2048;
 const IDLE_FOR_MS = 60_000;
 const TOUCH_SOON_MS = 50;
 const RETRY_AFTER_FAULT_MS = 1000;
+const PATROL_EVERY_MS = 2000;
 
 /** Drives this process's actors: each commit steps those that have moved or have been poked. */
 export class Runtime implements CommitHooks, Scheduler {
@@ -51,6 +52,7 @@ export class Runtime implements CommitHooks, Scheduler {
     this.#peers = peers;
     this.#agenda = new Agenda(world, driver, () => this.isDraining);
     world.store.hooks = this;
+    this.#plan("patrol", PATROL_EVERY_MS, () => this.#patrol());
     peers.onRing = (reply) => {
       if (this.#closed) return;
       world.store.disk.refresh();
@@ -105,6 +107,7 @@ export class Runtime implements CommitHooks, Scheduler {
   }
 
   complete(tx: Tx): void {
+    if (tx.onlyFrees) return;
     for (const actor of this.#touched) tx.poked.add(actor.record.id);
     this.#touched.clear();
     // An actor that is poked again while this runs is visited again.
@@ -235,6 +238,14 @@ export class Runtime implements CommitHooks, Scheduler {
       // Its very record is unreadable, so there is nothing to mark.
       if (!(error instanceof ChidoriError)) throw error;
     }
+  }
+
+  /** Makes up for what no event tells of: a process that died between a commit and its ring, and a jump of the clock. */
+  #patrol(): void {
+    this.#plan("patrol", PATROL_EVERY_MS, () => this.#patrol());
+    if (this.isDraining) return;
+    this.#agenda.rearm();
+    if (this.drivers.isDaemon) this.drivers.ringAll().catch(() => {});
   }
 
   #hibernateStale(nowMs: number): void {

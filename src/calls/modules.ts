@@ -1,5 +1,6 @@
 // Calls that name another module. The runtime pins it first, and rejects the call if it cannot.
 import { createChild } from "../actor/birth.ts";
+import { mailboxOf } from "../actor/post.ts";
 import type { StoreCall } from "../actor/store-call.ts";
 import { runSeq } from "../protocol/actor.ts";
 import type { JsonObject } from "../protocol/json.ts";
@@ -39,6 +40,7 @@ export const branch: StoreCall = {
     // After a rewind or a fresh start, a call's number can come round again.
     const call = `op${runSeq(actor, seq)}`;
     const prefix = tx.actor(`${actor.root}/${call}-branch-0`) ? `${call}.${actor.generation}` : call;
+    tx.edit(mailboxOf(tx, actor).id).borrowers ??= [];
     const { program, settings } = actor;
     const branches = variants.map((variant, k) => {
       const birth = { ...variant, program, settings, spawnSeq: seq, files: filesOf(payload), held: k >= concurrency };

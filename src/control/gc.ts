@@ -9,11 +9,11 @@ const RUNS_PER_COMMIT = 256;
 
 /** Whether a settled root still matters to something that lives, or holds mail that a restart would read. */
 function isNeeded(tx: Tx, root: ActorRecord, family: ActorRecord[]): boolean {
-  const spawner = root.spawner === undefined ? undefined : tx.actor(root.spawner);
+  const [spawner] = tx.readable(root.spawner === undefined ? [] : [root.spawner]);
   return (
     family.some((member) => !isSettled(member.status)) ||
     (spawner !== undefined && !isSettled(spawner.status)) ||
-    (root.supervisor !== undefined && tx.actor(root.supervisor) !== undefined) ||
+    (root.supervisor !== undefined && tx.tables.actors.has([root.supervisor])) ||
     (root.kind === "supervisor" && root.status === "failed") ||
     (root.kind === "agent" && root.status === "failed" && root.mailCount > 0)
   );
@@ -65,9 +65,7 @@ export async function gc(
     );
     before = ids.at(-1);
     removed += await store.write((tx) => {
-      const old = ids
-        .flatMap((id) => tx.actor(id) ?? [])
-        .filter((root) => isSettled(root.status) && root.since <= cutoff);
+      const old = tx.readable(ids).filter((root) => isSettled(root.status) && root.since <= cutoff);
       const families = old
         .map((root) => tx.family(root.id))
         .filter((family) => !isNeeded(tx, family[0] as ActorRecord, family));

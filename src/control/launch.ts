@@ -1,9 +1,12 @@
 import { type Birth, createResident, createRun } from "../actor/birth.ts";
 import { checkLimits } from "../actor/budget.ts";
+import { argsOf } from "../actor/ledger.ts";
 import { transplanted } from "../actor/rewind.ts";
 import { spawnSupervised } from "../actor/supervision.ts";
 import { ChidoriError } from "../errors.ts";
-import type { SessionInfo } from "../protocol/actor.ts";
+import { type SessionInfo, SPAWNING_CALLS } from "../protocol/actor.ts";
+import type { Entry } from "../protocol/journal.ts";
+import { isObject, type Json } from "../protocol/json.ts";
 import { checkNesting } from "../protocol/limits.ts";
 import type { Pinned } from "../protocol/program.ts";
 import { SESSION_NAMES } from "../store/reader.ts";
@@ -34,6 +37,15 @@ function checkRequest({ input, budget = {} }: StartRequest | SpawnRequest): void
   checkLimits(budget);
 }
 
+function pidsTakenBy(entry: Entry): number {
+  if (entry.is !== "call" || !SPAWNING_CALLS.includes(entry.fn)) return 0;
+  const sizeOf = (spec: Json | undefined): number =>
+    isObject(spec) && Array.isArray(spec.children)
+      ? spec.children.reduce((sum: number, child) => sum + sizeOf(child), 1)
+      : 1;
+  return sizeOf(argsOf({ call: entry }).spec);
+}
+
 export async function start(host: Host, request: StartRequest): Promise<ActorView> {
   const { input, session, budget, approvals } = request;
   checkRequest(request);
@@ -52,7 +64,7 @@ export async function start(host: Host, request: StartRequest): Promise<ActorVie
     if (session?.id !== undefined) tx.setName(SESSION_NAMES, session.id, id);
     created.approvals = approvals;
     // Actors that the journal spawned are not in this run, but their pids are spoken for.
-    const actors = journal?.filter((entry) => entry.is === "call" && entry.fn === "spawn_actor").length;
+    const actors = journal?.reduce((sum, entry) => sum + pidsTakenBy(entry), 0);
     if (actors) created.spawned = { actors, branches: 0, live: 0 };
     return created;
   });

@@ -1,4 +1,3 @@
-import { ChidoriError } from "../errors.ts";
 import { type ActorKind, type ActorRecord, type ActorStatus, isSettled } from "../protocol/actor.ts";
 import type { Entry } from "../protocol/journal.ts";
 import type { Rack } from "../store/indexes.ts";
@@ -16,18 +15,6 @@ export const holdsItsName = (store: Reader, { id, name, parent }: ActorRecord): 
 
 export const liveAgents = (store: Reader): number =>
   store.census().actors.reduce((sum, row) => sum + (row.kind === "agent" && !isSettled(row.status) ? row.count : 0), 0);
-
-/** The records that can be read: a damaged one must not hide the rest. */
-export function readable(store: Reader, ids: readonly string[]): ActorRecord[] {
-  return ids.flatMap((id) => {
-    try {
-      return store.actor(id) ?? [];
-    } catch (error) {
-      if (error instanceof ChidoriError) return [];
-      throw error;
-    }
-  });
-}
 
 /** Strikes off drivers that have died, so that no run is reported as being executed by one. */
 export async function checkDrivers({ runtime: { drivers } }: Host, actors: readonly ActorRecord[]): Promise<void> {
@@ -49,7 +36,7 @@ export async function list(host: Host, request: ListRequest): Promise<Page<Actor
   for (let pages = 0; pages < 20 && roots.length < limit && (pages === 0 || next !== undefined); pages++) {
     const wanted = limit - roots.length;
     const ids = store.rootIds(racks, statuses, wanted + 1, next);
-    roots.push(...readable(store, ids.slice(0, wanted)).filter(isWanted));
+    roots.push(...store.readable(ids.slice(0, wanted)).filter(isWanted));
     next = ids.length > wanted ? ids[wanted - 1] : undefined;
   }
   await checkDrivers(host, roots);

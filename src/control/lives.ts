@@ -102,7 +102,7 @@ function checkRestartable(tx: Tx, actor: ActorRecord, { clean }: RestartRequest)
   if (!actor.parent && actor.name !== undefined && tx.named(AGENT_NAMES, actor.name)?.id !== actor.id) {
     throw new ChidoriError("ALREADY_EXISTS", `The name ${name} has passed to another agent.`);
   }
-  if (actor.kind === "actor" && isSettled(tx.require(actor.parent as string).status)) {
+  if (actor.parent && actor.kind !== "branch" && isSettled(tx.require(actor.parent).status)) {
     throw new ChidoriError("WRONG_STATE", `The parent of ${name} has ended.`, "Restart that instead.");
   }
 }

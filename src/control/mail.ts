@@ -48,7 +48,7 @@ export async function ask(host: Host, request: Parameters<Control["ask"]>[0]): P
   const { runtime, clock, waiters } = host;
   const { target, name, timeoutMs } = request;
   const message = checkMessage(request);
-  const key = crypto.randomUUID();
+  const key = host.store.randomId();
   const { promise, resolve, reject } = Promise.withResolvers<Outcome>();
   const timedOut = (): void =>
     reject(new ChidoriError("TIMED_OUT", `No reply to ${name} came within ${timeoutMs} ms (timed out).`));

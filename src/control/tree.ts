@@ -4,7 +4,7 @@ import { agentStatus } from "../protocol/outcome.ts";
 import type { Reader } from "../store/reader.ts";
 import type { TreeNode } from "./control.ts";
 import type { Host } from "./host.ts";
-import { checkDrivers, holdsItsName, readable } from "./listing.ts";
+import { checkDrivers, holdsItsName } from "./listing.ts";
 import { resolveTarget } from "./targets.ts";
 import { viewOf } from "./views.ts";
 
@@ -53,7 +53,7 @@ function grow(host: Host, tops: ActorRecord[], limit: number): TreeNode[] {
       actor,
       Math.max(Math.min(limit, limit * NODES_PER_CHILD_LISTED - queue.length), 0),
     );
-    const children = readable(host.store, ids);
+    const children = host.store.readable(ids);
     if (actor.kind !== "supervisor") children.sort((a, b) => a.ordinal - b.ordinal);
     for (const child of children) {
       const childNode = nodeOf(host, child);
@@ -78,7 +78,7 @@ export async function tree(
     const ids = groups.flatMap((statuses) => store.rootIds([kind], statuses, limit)).slice(0, limit);
     const all = counts.filter((row) => row.kind === kind && groups.flat().includes(row.status));
     if (ids.length === limit) more += all.reduce((sum, row) => sum + row.count, 0) - limit;
-    return readable(store, ids.sort()).filter((root) => !root.supervisor && holdsItsName(store, root));
+    return store.readable(ids.sort()).filter((root) => !root.supervisor && holdsItsName(store, root));
   };
   const moving = ALIVE.filter((status) => status !== "paused");
   const tops = [

@@ -123,6 +123,8 @@ export interface ActorRecord {
   /** Its first unsettled calls, every wait on the mailbox among them. */
   waits: Wait[];
   questions: Question[];
+  /** The `input` questions that were open when it settled. They are put again if it is brought back. */
+  withdrawn?: Question[];
   /** The pause that its parent was last told of. */
   pausedOn?: string;
   /** The earliest deadline of its timers and waits. */
@@ -174,10 +176,10 @@ export interface ActorRecord {
   mailSeq: number;
   mailCount: number;
   mailLimit: number;
-  /** Branches that are listening on its mailbox. */
+  /** Branches that are listening on its mailbox. Absent if it never had a branch. */
   borrowers?: string[];
   /** On a branch: the parent's call that awaits it, and all the branches of that call. */
-  fork?: { key: string; ids: string[] };
+  fork?: { key: string; ids: string[]; hasMadeWay?: true };
   /** How many actors it monitors that have not ended. */
   monitoring?: number;
   /** Orders that it has not acted on. */

@@ -65,7 +65,8 @@ export interface Disk {
   readonly tables: Tables;
   /** Runs `write` in a transaction, and resolves once that is durable. If either fails, nothing was written. */
   commit(write: () => void): Promise<void>;
-  freeBytes(): number;
+  /** Whether about this much more could be written. */
+  hasRoom(bytes: number): boolean;
   /** Makes reads see what other processes have committed. */
   refresh(): void;
   backup(directory: string): Promise<void>;

@@ -25,8 +25,9 @@ export class Objects {
 
   readonly text = (address: string): string => {
     const text = this.#uncommitted.get(address) ?? this.#table.get([address]);
-    if (text !== undefined) return text;
-    throw new ChidoriError("DAMAGED", `The store lacks the object ${address}.`, "Restore the store from a backup.");
+    if (text !== undefined && hashOf(text) === address) return text;
+    const cause = `The stored code or settings ${address} is ${text === undefined ? "missing" : "damaged"}.`;
+    throw new ChidoriError("DAMAGED", cause, "Restore the store from a backup.");
   };
 
   program(address: string): Program {

@@ -1,5 +1,12 @@
 import { ChidoriError, messageOf } from "../errors.ts";
-import type { ActorKind, ActorRecord, ActorStatus, DeadLetter, Message } from "../protocol/actor.ts";
+import {
+  type ActorKind,
+  type ActorRecord,
+  type ActorStatus,
+  type DeadLetter,
+  isSettled,
+  type Message,
+} from "../protocol/actor.ts";
 import type { Begin, End, Entry } from "../protocol/journal.ts";
 import type { Json } from "../protocol/json.ts";
 import { decodeChunk } from "./chunks.ts";
@@ -17,6 +24,7 @@ export type MemoryEntry = { key: string; value: Json };
 /** A process that has said that it drives actors. It is alive while its socket accepts. */
 export interface Driver {
   id: string;
+  /** Its name alone, so that a copy of the store does not lead to the processes of the original. */
   socket: string;
   pid: number;
 }
@@ -35,11 +43,28 @@ export const SESSION_NAMES = "session";
 /** Where a clustered store says which cluster and node it belongs to. */
 export const MEMBERSHIP = ["membership"];
 
-const parsed = <T>(text: string | undefined): T | undefined => (text === undefined ? undefined : JSON.parse(text));
-const values = <T>(rows: Row[]): T[] => rows.map((row) => JSON.parse(row.value));
-
 const damaged = (what: string, cause: string): ChidoriError =>
   new ChidoriError("DAMAGED", `${what} is damaged: ${cause}.`, "Restore the store from a backup to recover it.");
+
+function parsed<T>(text: string | undefined, what: string): T | undefined {
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw damaged(what, messageOf(error));
+  }
+}
+
+const values = <T>(rows: Row[], what: string): T[] => rows.map((row) => parsed(row.value, what) as T);
+
+/** For work that goes on without a damaged row, so that the damage stays with the run that has it. */
+export function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ChidoriError && error.code === "DAMAGED") return undefined;
+    throw error;
+  }
+}
 
 /** Reads the store: as committed, or inside a transaction as it stands. */
 export class Reader {
@@ -57,11 +82,12 @@ export class Reader {
   }
 
   actor(id: string): ActorRecord | undefined {
-    try {
-      return id === "" ? undefined : parsed(this.tables.actors.get([keyPart(id)]));
-    } catch (error) {
-      throw damaged(`The record of ${id}`, messageOf(error));
-    }
+    return id === "" ? undefined : parsed(this.tables.actors.get([keyPart(id)]), `The record of ${id}`);
+  }
+
+  /** The records that exist and are not damaged. */
+  readable(ids: readonly string[]): ActorRecord[] {
+    return ids.flatMap((id) => unlessDamaged(() => this.actor(id)) ?? []);
   }
 
   /** An actor that is known to exist. */
@@ -83,13 +109,17 @@ export class Reader {
 
   /** An actor and its descendants, each after its parent. */
   family(id: string, which: "live" | "all" = "all"): ActorRecord[] {
-    const family = [this.require(id)];
+    const top = this.require(id);
+    if (top.liveChildren === undefined) return [top];
+    // A paused branch outlives its parent, so it may lie under a settled one.
+    const searchesSettled = which === "all" || !!this.require(top.root).spawned?.branches;
+    const family = [top];
     for (const { id: parent, liveChildren } of family) {
       if (liveChildren === undefined) continue;
-      const ids = [...this.childIds(parent, "live"), ...(which === "all" ? this.childIds(parent, "settled") : [])];
-      for (const child of ids) family.push(this.require(child));
+      const ids = [...this.childIds(parent, "live"), ...(searchesSettled ? this.childIds(parent, "settled") : [])];
+      for (const child of this.readable(ids)) family.push(child);
     }
-    return family;
+    return which === "all" ? family : family.filter((member) => member === top || !isSettled(member.status));
   }
 
   /** Up to `limit` roots older than `before`, newest first. Some may have another status of the same shelf. */
@@ -127,12 +157,15 @@ export class Reader {
   /** The oldest unread message called `name`, past position `afterSeq`. */
   firstMail(id: string, name: string, afterSeq = 0): Mail | undefined {
     const prefix = [id, keyPart(name)];
-    return values<Mail>(this.tables.mail.scan(prefix, { after: [...prefix, afterSeq], limit: 1 }))[0];
+    const [row] = this.tables.mail.scan(prefix, { after: [...prefix, afterSeq], limit: 1 });
+    return row && parsed(row.value, `Message ${row.key[2]} to ${id}`);
   }
 
-  /** Every unread message, oldest first. */
+  /** Every unread message that is not damaged, oldest first. */
   mail({ id, mailCount }: ActorRecord): Mail[] {
-    return mailCount === 0 ? [] : values<Mail>(this.tables.mail.scan([id])).sort((a, b) => a.seq - b.seq);
+    const rows = mailCount === 0 ? [] : this.tables.mail.scan([id]);
+    const mail = rows.flatMap((row) => unlessDamaged(() => parsed<Mail>(row.value, "A message")) ?? []);
+    return mail.sort((a, b) => a.seq - b.seq);
   }
 
   /** The actors for which `driver` has work in hand. */
@@ -151,15 +184,15 @@ export class Reader {
   }
 
   drivers(): Driver[] {
-    return values(this.tables.meta.scan(["driver"]));
+    return values(this.tables.meta.scan(["driver"]), "The list of drivers");
   }
 
   meta<T>(key: Key): T | undefined {
-    return parsed(this.tables.meta.get(key));
+    return parsed(this.tables.meta.get(key), `The store's ${key[0]}`);
   }
 
   memory(namespace: string, key: string): MemoryEntry | undefined {
-    return parsed(this.tables.memory.get([keyPart(namespace), `.${keyPart(key)}`]));
+    return parsed(this.tables.memory.get([keyPart(namespace), `.${keyPart(key)}`]), `The memory ${key}`);
   }
 
   /** Sorted by key. */
@@ -177,17 +210,20 @@ export class Reader {
       if (matching.length < limit) break;
       after = (page.at(-1) as Row).key;
     }
-    const entries = values<MemoryEntry>(found).filter((entry) => entry.key.startsWith(prefix));
+    const entries = values<MemoryEntry>(found, `A memory in ${namespace}`).filter((entry) =>
+      entry.key.startsWith(prefix),
+    );
     return entries.sort((a, b) => (a.key < b.key ? -1 : 1));
   }
 
   deadLetter(id: string): DeadLetter | undefined {
-    return id === "" ? undefined : parsed(this.tables.deadLetters.get([keyPart(id)]));
+    return id === "" ? undefined : parsed(this.tables.deadLetters.get([keyPart(id)]), `The dead letter ${id}`);
   }
 
   /** Oldest first. */
   deadLetters(limit: number, after?: string): DeadLetter[] {
-    return values(this.tables.deadLetters.scan([], { limit, after: after ? [keyPart(after)] : undefined }));
+    const rows = this.tables.deadLetters.scan([], { limit, after: after ? [keyPart(after)] : undefined });
+    return values(rows, "A dead letter");
   }
 
   census(): Census {

@@ -38,6 +38,7 @@ interface Write {
 /** The one ordered write path. Writes that arrive during a commit share the next. */
 export class Store extends Reader {
   readonly disk: Disk;
+  readonly randomId: () => string;
   hooks: CommitHooks | undefined;
   /** Set in a cluster's node. */
   replica: Replica | undefined;
@@ -46,7 +47,6 @@ export class Store extends Reader {
   fault: ChidoriError | undefined;
   readonly #writeLog: WriteLog;
   readonly #clock: Clock;
-  readonly #randomId: () => string;
   readonly #queue: Write[] = [];
   readonly #between: (() => void)[] = [];
   #versioned: boolean;
@@ -59,7 +59,7 @@ export class Store extends Reader {
     this.#writeLog = writeLog;
     this.disk = disk;
     this.#clock = clock;
-    this.#randomId = randomId;
+    this.randomId = randomId;
     const version = this.meta<number>(["version"]);
     this.#versioned = version !== undefined;
     if (version !== undefined && version > STORE_VERSION) {
@@ -129,11 +129,11 @@ export class Store extends Reader {
     try {
       await this.disk.commit(() => {
         // Taken only now, so that all that arrived while the lock was awaited is in this commit.
-        batch = this.#takeBatch();
-        if (this.disk.freeBytes() < RESERVE_BYTES && !batch.some((write) => write.frees)) {
-          throw new Error("the disk is full");
-        }
-        tx = new Tx(this.tables, this.objects, this.#clock.now(), this.#randomId);
+        const isFull = !this.disk.hasRoom(RESERVE_BYTES);
+        batch = isFull ? this.#takeFreeing() : this.#takeBatch();
+        if (!batch) throw new Error("the disk is full");
+        tx = new Tx(this.tables, this.objects, this.#clock.now(), this.randomId);
+        tx.onlyFrees = isFull;
         this.#writeLog.begin(tx.isClustered);
         if (!this.#versioned) tx.setMeta(["version"], STORE_VERSION);
         for (const write of batch) apply(write, tx);
@@ -141,7 +141,7 @@ export class Store extends Reader {
         tx.finish();
         const written = this.#writeLog.end();
         if (written && replica) replica.prepare(written);
-        else if (written) noteUnshipped(this.disk.tables, this.#randomId(), written);
+        else if (written) noteUnshipped(this.disk.tables, this.randomId(), written);
       });
       await replica?.ship();
     } catch (cause) {
@@ -159,7 +159,7 @@ export class Store extends Reader {
       this.objects.transactionEnded();
     }
     if (!tx || !batch) return;
-    this.fault = undefined;
+    if (!tx.onlyFrees) this.fault = undefined;
     this.#versioned = true;
     this.hooks?.committed(tx);
     for (const action of tx.afterCommit) action();
@@ -170,6 +170,16 @@ export class Store extends Reader {
     const batch = this.#queue.splice(0, MOST_WRITES_PER_COMMIT);
     this.#wanted = this.#queue.length > 0;
     return batch;
+  }
+
+  /** The other writes, and the hooks' work, are left for a commit that follows at once. */
+  #takeFreeing(): Write[] | undefined {
+    const { freeing, others = [] } = Object.groupBy(this.#queue.splice(0), (write) =>
+      write.frees ? "freeing" : "others",
+    );
+    for (const write of others) this.#queue.push(write);
+    this.#wanted = true;
+    return freeing;
   }
 }
 

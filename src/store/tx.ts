@@ -28,6 +28,8 @@ const RECEIPTS_PER_PURGE = 64;
  */
 export class Tx extends Reader {
   readonly now: number;
+  /** The disk is nearly full, so nothing may be written but what frees space. */
+  onlyFrees = false;
   readonly changes = new Map<string, Change>();
   /** Actors that have something new to look at. */
   readonly poked = new Set<string>();
@@ -83,7 +85,9 @@ export class Tx extends Reader {
   remove(id: string): void {
     const change = this.#change(id);
     this.clearJournal(id);
-    for (const mail of this.mail(change.actor)) this.removeMail(id, mail);
+    const { mailCount } = change.actor;
+    if (mailCount > 0) for (const { key } of this.tables.mail.scan([id])) this.tables.mail.remove(key);
+    this.#indexer.count("total mail", -mailCount);
     change.removed = true;
     this.#read.set(id, undefined);
   }
@@ -117,10 +121,6 @@ export class Tx extends Reader {
     actor.mailCount++;
     this.#indexer.count("total mail", 1);
     return mail.seq;
-  }
-
-  hasMail(id: string, { name, seq }: Mail): boolean {
-    return this.tables.mail.has([id, keyPart(name), seq]);
   }
 
   removeMail(id: string, { name, seq }: Mail): void {

@@ -6,7 +6,7 @@ import { patchesBuiltins } from "./builtin-patches.ts";
 import type { CheckedBundle } from "./entry-point.ts";
 import { EXPORTS_NAME, functionBody } from "./function-body.ts";
 import type { Inputs } from "./inputs.ts";
-import { inPackage, isSupplied, portablePath, projectPath } from "./project-paths.ts";
+import { inPackage, inState, isSupplied, portablePath, projectPath } from "./project-paths.ts";
 import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
 import { withShakeableZod } from "./zod-import.ts";
 
@@ -116,6 +116,7 @@ const ownSources = (root: string, inputs: Inputs, sources: Map<string, string>):
   setup(build) {
     build.onLoad({ filter: /^/, namespace: "file" }, ({ path: file }) => {
       const path = projectPath(root, file);
+      if (inState(path)) return { errors: [{ text: `Cannot import ${path}: .chidori/ holds keys and other runs` }] };
       if (inPackage(path)) return undefined;
       const contents = inputs.read(file);
       sources.set(path, contents);

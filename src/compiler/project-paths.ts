@@ -7,6 +7,9 @@ const PACKAGES = /(?<=^|\/)node_modules\//;
 
 export const inPackage = (path: string): boolean => PACKAGES.test(path);
 
+/** Inside a project's state, or the user's. Some filesystems ignore case. */
+export const inState = (path: string): boolean => /(?:^|\/)\.chidori\//i.test(path);
+
 /** A built-in module or the agent API, as esbuild names it. */
 export const isSupplied = (path: string): boolean => /^(?:node|chidori):/.test(path);
 

@@ -202,3 +202,11 @@ test("CHIDORI_VFS_SEED becomes files with their directories, or is refused", () 
     expect(() => seed(bad), bad).toThrow("CHIDORI_VFS_SEED");
   }
 });
+
+test("an agent cannot import the saved model key or another run's files", async () => {
+  const p = project({ ".chidori/credentials.json": "{}", "app/.chidori/runs/a/input.json": "{}" });
+  for (const path of ["../.chidori/credentials.json", "./.chidori/runs/a/input.json"]) {
+    p.write("app/agent.ts", agent("return file;", `import file from "${path}";`));
+    await expect(pin(p, "app/agent.ts")).rejects.toThrow(/agent\.ts:2:.*Cannot import .*\.chidori/);
+  }
+});

@@ -55,11 +55,10 @@ async function run([command, ...rest], stdout = "inherit") {
 
 if (!Object.hasOwn(TASKS, task)) fail(`Name a task: ${Object.keys(TASKS).join(", ")}.`);
 
-// To build a git dependency, npm installs its temporary clone with the caller's own settings. Globally, that leaves a
-// link to the clone where the package should be, and npm then deletes the clone.
-const { _PACOTE_NO_PREPARE_: isGitDependency, npm_config_global, npm_config_install_links } = process.env;
-if (task === "prepare" && isGitDependency && npm_config_global === "true" && npm_config_install_links !== "true") {
-  fail("npm cannot install this from git globally without --install-links. Run the same command with that flag.");
+// To build a git dependency, npm installs its temporary clone with the caller's own settings. Globally, that install
+// and the caller's write to the same directory at once, and what is left does not run.
+if (task === "prepare" && process.env._PACOTE_NO_PREPARE_ && process.env.npm_config_global === "true") {
+  fail("npm cannot build a global package from a git URL. Clone it, then run `npm install --global ./chidori`.");
 }
 
 // A plain `npm install` is no reason to fetch another Node. Whatever needs the build will make it.

@@ -4,12 +4,7 @@ export type JsonObject = { [key: string]: AgentJson };
 
 /** What a program may hand over: `AgentJson`, where an object's members may also be `undefined` and are then dropped. */
 export type AgentOutput =
-  | null
-  | boolean
-  | number
-  | string
-  | readonly AgentOutput[]
-  | { readonly [key: string]: AgentOutput | undefined };
+  null | boolean | number | string | readonly AgentOutput[] | { readonly [key: string]: AgentOutput | undefined };
 
 export type LogFields = { readonly [key: string]: AgentOutput | undefined };
 
@@ -23,8 +18,7 @@ export interface StandardSchemaLike<Output = unknown> {
 }
 
 export type StandardResult<Output> =
-  | { readonly value: Output; readonly issues?: undefined }
-  | { readonly issues: readonly StandardIssue[] };
+  { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly StandardIssue[] };
 
 export interface StandardIssue {
   readonly message: string;

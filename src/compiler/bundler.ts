@@ -8,6 +8,7 @@ import { EXPORTS_NAME, functionBody } from "./function-body.ts";
 import type { Inputs } from "./inputs.ts";
 import { inPackage, inState, isSupplied, portablePath, projectPath } from "./project-paths.ts";
 import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
+import { sloppyPackages } from "./sloppy.ts";
 import { withShakeableZod } from "./zod-import.ts";
 
 export interface BuiltModule {
@@ -65,23 +66,33 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
   const { build } = await import("esbuild");
   const sources = new Map<string, string>();
   const entry = JSON.stringify(specifier);
-  const { outputFiles, metafile } = await build({
-    ...OPTIONS,
-    absWorkingDir: root,
-    entryPoints: [WRAPPER],
-    plugins: [
-      wrapper(`import * as entry from ${entry}; export * from ${entry}; ${EXPORTS_NAME} = entry;`, root),
-      guestImports(inputs),
-      ownSources(root, inputs, sources),
-    ],
-  }).catch((failure: Partial<BuildFailure>) => {
+  const sloppyFiles = new Set<string>();
+  const bundle = (awaitsByThen: boolean) =>
+    build({
+      ...OPTIONS,
+      supported: { ...OPTIONS.supported, "async-await": !awaitsByThen },
+      define: { ...OPTIONS.define, __chidoriAwaitsByThen: String(awaitsByThen) },
+      absWorkingDir: root,
+      entryPoints: [WRAPPER],
+      plugins: [
+        wrapper(`import * as entry from ${entry}; export * from ${entry}; ${EXPORTS_NAME} = entry;`, root),
+        guestImports(inputs),
+        ownSources(root, inputs, sources),
+        sloppyPackages(sloppyFiles),
+      ],
+    });
+  const plain = await bundle(false).catch((failure: Partial<BuildFailure>) => {
     if (!failure.errors?.[0]) throw failure;
     throw compileError(failure.errors[0], root, inputs);
   });
+  // See src/guest/node/async_hooks.ts. A top-level await cannot be rewritten.
+  const rewritten = "node:async_hooks" in plain.metafile.inputs ? await bundle(true).catch(() => undefined) : undefined;
+  const { outputFiles, metafile } = rewritten ?? plain;
   noteImports(metafile, root, inputs);
 
   const textOf = (suffix: string) => outputFiles.find(({ path }) => path.endsWith(suffix))?.text ?? "";
-  const { code, ownCode, packageCode } = functionBody(textOf(".js"), new Set(Object.keys(metafile.inputs)));
+  const module = rewritten ? withNativeSamples(textOf(".js")) : textOf(".js");
+  const { code, ownCode, packageCode } = functionBody(module, new Set(Object.keys(metafile.inputs)));
   const map: { sources: string[] } = JSON.parse(textOf(".map"));
   map.sources = map.sources.map((source) => portablePath(decodeURIComponent(source)));
   const exports = metafile.outputs[OUTPUT]?.exports ?? [];
@@ -92,7 +103,7 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
     bundle: {
       code,
       map: JSON.stringify(map),
-      patchesBuiltins: [ownCode, packageCode].some(patchesBuiltins),
+      patchesBuiltins: !!rewritten || sloppyFiles.size > 0 || [ownCode, packageCode].some(patchesBuiltins),
       hasEntryPoint,
     },
     exports,
@@ -100,6 +111,15 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
     ownCode,
   };
 }
+
+const REWRITTEN_SAMPLE = /function\(\) \{\s*return __async(Generator)?\(\w+, null, function\* \(\) \{\s*\}\);\s*\}/g;
+
+/** Packages reach hidden prototypes through an empty async function, so those are put back, on the same lines. */
+const withNativeSamples = (code: string): string =>
+  code.replace(
+    REWRITTEN_SAMPLE,
+    (sample, generator) => `async function${generator ? "*" : ""} () {${sample.replace(/[^\n]/g, "")}}`,
+  );
 
 /** The entry that esbuild sees: it hands over the real entry's namespace, and makes esbuild list its exports. */
 const wrapper = (contents: string, resolveDir: string): Plugin => ({

@@ -80,11 +80,11 @@ test("every built-in imports, and what is missing says so only when called", asy
   const p = project({
     "agent.ts": agent(
       `const calls = [() => exec("ls"), () => new Extended(), () => dns.promises.lookup("a"), () => createServer(), () => fs.watch("/"),
-        () => new AsyncLocalStorage().run(1, async () => {}), () => require(input.name ?? "x")];
+        () => createHook({}), () => require(input.name ?? "x")];
        return calls.map((call) => { try { call(); } catch (error) { return error.message; } });`,
       `${BUILTINS.map((name) => `import "node:${name}";`).join("")}
        import { exec } from "child_process"; import * as tls from "tls"; import dns from "dns"; import { createServer } from "http";
-       import fs from "fs"; import { AsyncLocalStorage } from "async_hooks";
+       import fs from "fs"; import { createHook } from "async_hooks";
        class Extended extends tls.TLSSocket {}`,
     ),
   });

@@ -31,3 +31,35 @@ test("well-known packages load and work in an agent", async () => {
     ms: 2000,
   });
 });
+
+test("a CommonJS package may rely on sloppy mode", async () => {
+  const p = project({
+    "agent.ts": agent("return [old(), typeof total];", 'import old from "old";'),
+    "node_modules/old/index.js": `var parts = require("./parts");
+      try { require("absent"); } catch (error) { parts.push("optional"); }
+      module.exports = function () { total = 0; for (key in [5, 6]) total += Number(key); return parts.concat(total); };`,
+    "node_modules/old/parts.js": `with ({ mode: 010 }) module.exports = [mode, require("./callee")];`,
+    "node_modules/old/callee.js": "module.exports = (function (n) { return n ? n * arguments.callee(n - 1) : 1; })(3);",
+  });
+  expect(await p.json(["run", "agent.ts"])).toEqual([[8, 6, "optional", 1], "number"]);
+});
+
+test("AsyncLocalStorage follows awaits and timers, and says when it cannot", async () => {
+  const head = 'import { AsyncLocalStorage } from "node:async_hooks"; const storage = new AsyncLocalStorage();';
+  const body = `const task = (id, ms) => storage.run(id, async () => {
+      await chidori.memory.get("key");
+      const inTimer = await new Promise((resolve) => setTimeout(() => resolve(storage.getStore()), ms));
+      for await (const _ of (async function* () { yield 1; })());
+      return [inTimer, storage.getStore()];
+    });
+    return [await Promise.all([task("a", 5), task("b", 1)]), storage.getStore() ?? null];`;
+  const p = project({ "agent.ts": agent(body, head), "top.ts": agent(body, `${head} await null;`) });
+  expect(await p.json(["run", "agent.ts"])).toEqual([
+    [
+      ["a", "a"],
+      ["b", "b"],
+    ],
+    null,
+  ]);
+  expect((await p.cli(["run", "top.ts"])).stderr).toMatch(/top-level await.*not supported/);
+});

@@ -48,10 +48,12 @@ export async function inForeground<T>(
 
   const interrupted = interruption();
   let directories: RunDirectories | undefined;
-  const keepRunsIn = (runsHome: string) => (directories ??= keepRunDirectories(service, { dir: runsHome, warn }));
+  const keepRunsIn = (runsHome: string) =>
+    (directories ??= keepRunDirectories(service, { dir: runsHome, storeDir: dir, warn }));
   try {
     return await work({ service, interrupted, keepRunsIn });
   } finally {
+    await directories?.flush();
     await directories?.close();
     await service.close(interrupted.aborted ? 0 : GRACE_MS);
   }

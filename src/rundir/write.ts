@@ -56,9 +56,9 @@ function unrecorded({ record, entries }: ActorImage, recorders: RunRecorder): Jo
 
 /**
  * Each file is replaced whole, but a kill can fall between two of them. A reader then finds that the records do not
- * fit the journal, and goes by the records.
+ * fit the journal, and goes by the records. Resolves whether it made the directory.
  */
-export async function writeRunFiles(path: string, files: RunFiles): Promise<void> {
+export async function writeRunFiles(path: string, files: RunFiles): Promise<boolean> {
   const fresh = (await mkdir(path, { recursive: true })) !== undefined;
   const write = async (name: FileName): Promise<void> => {
     const [file, text] = [join(path, name), files[name]];
@@ -74,4 +74,5 @@ export async function writeRunFiles(path: string, files: RunFiles): Promise<void
       .map(write),
   );
   await write(FILES.run);
+  return fresh;
 }

@@ -106,3 +106,15 @@ test("a burst of commits is one write, and closing writes the last state", async
   expect(control.export).toHaveBeenCalledTimes(2);
   expect(home.read(`.chidori/runs/${root.record.id}/records.jsonl`)).toBe(files["records.jsonl"]);
 });
+
+test("a flood of runs is not queued without end, and closing does not wait for it", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const control = { get: vi.fn(async () => void vi.advanceTimersByTime(400)), subscribe: () => () => {} };
+  const warn = vi.fn();
+  const directories = keepRunDirectories({ control }, { dir: project().dir, warn });
+  for (let count = 0; count < 10_050; count++) directories.touch(`run-${count}`);
+  await directories.close();
+  expect(control.get).toHaveBeenCalledTimes(3);
+  expect(warn.mock.calls.flat()).toEqual([expect.stringContaining("left out"), expect.stringMatching(/^9997 run/)]);
+});

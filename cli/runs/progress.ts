@@ -19,15 +19,13 @@ export class Progress {
   readonly #flags: ProgressFlags;
   readonly #recorder: RunRecorder;
   readonly #quiet = process.env.CHIDORI_QUIET === "1";
-  #replayed: number;
   /** How many calls have finished here. */
   live = 0;
 
-  /** `image` is the run as it stood, or `replayed` counts the entries that a new run is started with. */
-  constructor(flags: ProgressFlags, { image, replayed = 0 }: { image?: RunImage; replayed?: number } = {}) {
+  /** `image` is the run as it stood. */
+  constructor(flags: ProgressFlags, { image }: { image?: RunImage } = {}) {
     this.#flags = flags;
     this.#recorder = new RunRecorder(image);
-    this.#replayed = replayed;
   }
 
   readonly show = (event: RunEvent): void => {
@@ -37,9 +35,10 @@ export class Progress {
   };
 
   #showCommit({ actor, position, entries }: RunEvent & { type: "commit" }): void {
+    // What a journal begins with was done before: by the run that this one was forked from, or in a former life.
+    if (position === 0) return void this.#recorder.add({ actor, position, entries });
     for (const [index, entry] of entries.entries()) {
       const [record] = this.#recorder.add({ actor, position: position + index, entries: [entry] });
-      if (actor.id === actor.root && this.#replayed-- > 0) continue;
       if (entry.is === "print") say(printable(entry.text));
       if (entry.is === "call" && entry.fn === "prompt" && !this.#quiet) {
         note(`prompt #${runSeq(actor, entry.seq)} started${isObject(entry.args) ? ` (${entry.args.model})` : ""}`);

@@ -1,10 +1,10 @@
 import { ChidoriError } from "../../src/errors.ts";
-import { isSettled, type RunImage } from "../../src/protocol/actor.ts";
+import { isSettled, pidOf, type RunImage } from "../../src/protocol/actor.ts";
 import type { End, Entry } from "../../src/protocol/journal.ts";
 import type { Pinned } from "../../src/protocol/program.ts";
-import { beginOf, endOf, programOf, rootOf, settingsOf } from "../../src/records/image.ts";
-import { Recorder, RunRecorder } from "../../src/records/recorder.ts";
-import { journalUntil, unfinishedSpawn } from "../../src/replay/cut.ts";
+import { endOf, programOf, rootOf } from "../../src/records/image.ts";
+import { RunRecorder } from "../../src/records/recorder.ts";
+import { forkOf } from "../../src/replay/cut.ts";
 import { dryReplay, sameOutcome } from "../../src/replay/dry-replay.ts";
 import { changedFiles, changedModules, changedSources, sourceChanged } from "../../src/replay/source-changes.ts";
 import { replayRequest } from "../../src/replay/verify.ts";
@@ -64,7 +64,11 @@ async function editedCode(
     );
   }
   const rebuilt = changedModules(recorded, pinned.program).length > 0;
-  if (flags.allowSourceChange) return rebuilt || changedFiles(recorded, pinned.program).length > 0 ? pinned : undefined;
+  const isEdited = changedFiles(recorded, pinned.program).length > 0;
+  if (flags.allowSourceChange) return rebuilt || isEdited ? pinned : undefined;
+  // Only templates differ. That cannot change a replay, and live calls are to render them as they are now.
+  const goesLive = !isSettled(record.status) || flags.retryFailed || flags.untilSeq !== undefined;
+  if (isEdited && goesLive) return pinned;
   // Nothing shows that a directory's bundles were built from the sources that it lists, so the named file wins.
   return rebuilt && from !== "store" ? pinned : undefined;
 }
@@ -95,29 +99,22 @@ async function carryOn(foreground: Foreground, run: RecordedRun, edited: Pinned 
 }
 
 async function fork(foreground: Foreground, image: RunImage, edited: Pinned | undefined, flags: ResumeFlags) {
-  const { record, entries } = rootOf(image);
-  const journal = journalUntil(entries, flags.untilSeq ?? 0);
-  const spawn = unfinishedSpawn(journal);
-  if (spawn) {
+  const { request, forgetful } = forkOf(image, flags.untilSeq ?? 0);
+  if (forgetful) {
     throw new ChidoriError(
       "INVALID",
-      `The actor spawned at seq ${spawn.seq} had not been joined by seq ${flags.untilSeq}, and a new run cannot share it.`,
-      `Use --until-seq ${spawn.seq - 1}, or a seq after its join.`,
+      `${forgetful.name ?? pidOf(forgetful)} was at work at seq ${flags.untilSeq} and has started afresh, so its journal is not whole.`,
+      "Use a seq before its spawn or after its join.",
     );
   }
-  await requireReplay(foreground, image, journal, edited);
+  await requireReplay(foreground, image, request.journal, edited);
   const { runId, view, live } = await startRun(
     foreground,
-    {
-      code: edited ?? { program: programOf(image, record.program), objects: image.objects },
-      input: beginOf(journal)?.input ?? null,
-      model: flags.model ?? settingsOf(image, record).model,
-      ...(record.session?.profile && { session: { profile: record.session.profile } }),
-      journal,
-    },
+    { ...request, code: edited ?? request.code, model: flags.model ?? request.model },
     flags,
   );
-  return { id: runId, view, replayed: new Recorder().take(journal).length, live };
+  const replayed = countCalls(await foreground.service.control.export({ target: runId })) - live;
+  return { id: runId, view, replayed: Math.max(0, replayed), live };
 }
 
 async function requireReplay(

@@ -1,4 +1,5 @@
 import type { StartRequest } from "../../src/control/control.ts";
+import { messageOf } from "../../src/errors.ts";
 import { newRunId } from "../../src/ids.ts";
 import { readInput } from "../support/input.ts";
 import type { BudgetFlags, Posture } from "../support/options.ts";
@@ -8,7 +9,7 @@ import { agentDirectory } from "./agent-file.ts";
 import { drive } from "./drive.ts";
 import { reportEnding } from "./ending.ts";
 import { type Foreground, inForeground } from "./foreground.ts";
-import { Progress, type ProgressFlags } from "./progress.ts";
+import { Progress, type ProgressFlags, printEvent } from "./progress.ts";
 
 export interface RunFlags extends Posture, BudgetFlags, ProgressFlags {
   input?: string[];
@@ -25,7 +26,10 @@ export async function run(file: string, flags: RunFlags): Promise<void> {
   await inForeground(findProject({ file }), flags, async (foreground) => {
     const { control, compiler } = foreground.service;
     foreground.keepRunsIn(home);
-    const code = await compiler.pin(file, process.cwd());
+    const code = await compiler.pin(file, process.cwd()).catch((error) => {
+      if (flags.stream) printEvent({ type: "done", run_id: null, status: "failed", error: messageOf(error) });
+      throw error;
+    });
     const { runId, view } = await startRun(foreground, { code, input, budget, model: flags.model }, flags);
     if (flags.trace && !flags.stream) {
       const { callLogOf } = await import("./trace.ts");
@@ -42,7 +46,7 @@ export async function startRun(
   flags: ProgressFlags & { signal?: AbortSignal },
 ) {
   const runId = newRunId();
-  const progress = new Progress(flags, { replayed: request.journal?.length });
+  const progress = new Progress(flags);
   let announced = false;
   const view = await drive(foreground, {
     runId,

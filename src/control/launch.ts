@@ -1,18 +1,16 @@
 import { type Birth, createResident, createRun } from "../actor/birth.ts";
 import { checkLimits } from "../actor/budget.ts";
-import { argsOf } from "../actor/ledger.ts";
 import { transplanted } from "../actor/rewind.ts";
 import { spawnSupervised } from "../actor/supervision.ts";
 import { ChidoriError } from "../errors.ts";
-import { type SessionInfo, SPAWNING_CALLS } from "../protocol/actor.ts";
-import type { Entry } from "../protocol/journal.ts";
-import { isObject, type Json } from "../protocol/json.ts";
 import { checkNesting } from "../protocol/limits.ts";
 import type { Pinned } from "../protocol/program.ts";
+import { familyOf } from "../replay/family.ts";
 import { SESSION_NAMES } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 import { pinCode } from "./code.ts";
 import type { ActorView, SpawnRequest, StartRequest } from "./control.ts";
+import { type Legacy, recreateActors, reservePids, withGenuineSpawns } from "./fork.ts";
 import type { Host } from "./host.ts";
 import { findTarget, resolveTarget } from "./targets.ts";
 import { waitFor } from "./waiting.ts";
@@ -22,12 +20,13 @@ export function provision(
   host: Host,
   tx: Tx,
   pinned: Pinned,
-  { model, session }: { model?: string; session?: SessionInfo },
+  { model, session, inherited }: Pick<StartRequest, "model" | "session"> & Legacy,
 ): Pick<Birth, "entry" | "program" | "settings" | "files"> {
+  const settings = host.settingsFor(pinned.program.root, model, session?.profile);
   return {
     entry: pinned.program.entry,
     program: tx.objects.putProgram(pinned),
-    settings: tx.objects.putSettings(host.settingsFor(pinned.program.root, model, session?.profile)),
+    settings: tx.objects.putSettings(inherited ? { ...settings, ...inherited } : settings),
     files: host.files,
   };
 }
@@ -37,21 +36,17 @@ function checkRequest({ input, budget = {} }: StartRequest | SpawnRequest): void
   checkLimits(budget);
 }
 
-function pidsTakenBy(entry: Entry): number {
-  if (entry.is !== "call" || !SPAWNING_CALLS.includes(entry.fn)) return 0;
-  const sizeOf = (spec: Json | undefined): number =>
-    isObject(spec) && Array.isArray(spec.children)
-      ? spec.children.reduce((sum: number, child) => sum + sizeOf(child), 1)
-      : 1;
-  return sizeOf(argsOf({ call: entry }).spec);
-}
-
-export async function start(host: Host, request: StartRequest): Promise<ActorView> {
-  const { input, session, budget, approvals } = request;
+export async function start(host: Host, request: StartRequest & Legacy): Promise<ActorView> {
+  const { input, session, budget, approvals, actorJournals } = request;
   checkRequest(request);
   const journal = request.journal && transplanted(request.journal);
-  if (journal) checkNesting(journal, "The journal");
-  const pinned = await pinCode(host, request.code, journal);
+  if (journal) checkNesting([journal, actorJournals], "The journal");
+  const family = journal && familyOf(new Map([...Object.entries(actorJournals ?? {}), ["run", journal]]));
+  const pinned = await pinCode(host, request.code, family && [...family.journals.values()].flat());
+  const genuine =
+    family &&
+    actorJournals &&
+    (await withGenuineSpawns(host, family, pinned, host.settingsFor(pinned.program.root, request.model)));
   const run = await host.store.write((tx) => {
     const id = request.runId ?? tx.newId();
     if ((session?.id !== undefined && findTarget(tx, `session:${session.id}`)) || (request.runId && tx.actor(id))) {
@@ -63,9 +58,8 @@ export async function start(host: Host, request: StartRequest): Promise<ActorVie
     const created = createRun(tx, id, drivers.me.id, birth);
     if (session?.id !== undefined) tx.setName(SESSION_NAMES, session.id, id);
     created.approvals = approvals;
-    // Actors that the journal spawned are not in this run, but their pids are spoken for.
-    const actors = journal?.reduce((sum, entry) => sum + pidsTakenBy(entry), 0);
-    if (actors) created.spawned = { actors, branches: 0, live: 0 };
+    if (genuine) recreateActors(tx, host.calls, created, genuine);
+    if (family) reservePids(created, family.spawns);
     return created;
   });
   return waitFor(host, run, request.until);

@@ -5,7 +5,7 @@ import { isSettled, type RunImage } from "../protocol/actor.ts";
 import { pendingPrompt } from "../protocol/outcome.ts";
 import type { Pinned } from "../protocol/program.ts";
 import { type Compensation, compensationsOf } from "../records/holdings.ts";
-import { programOf, rootOf, settingsOf } from "../records/image.ts";
+import { heritageOf, programOf } from "../records/image.ts";
 import type { ActorView, Control, StartRequest } from "./control.ts";
 
 export interface CompensationOutcome {
@@ -29,14 +29,12 @@ export async function rollback(
   await control.markRolledBack({ target });
 
   const image = await control.export({ target });
-  const profile = rootOf(image).record.session?.profile;
   const outcomes: CompensationOutcome[] = [];
   for (const compensation of compensationsOf(image).reverse()) {
     const { name, agent, input, actor } = compensation;
     try {
       const code = await codeOf(compensation, image);
-      const { model } = settingsOf(image, actor);
-      const run = await execute({ code, input, model, until: "rest", ...(profile && { session: { profile } }) });
+      const run = await execute({ ...heritageOf(image, actor), code, input, until: "rest" });
       outcomes.push({ name, agent, run_id: run.id, error: failureOf(run) });
     } catch (error) {
       outcomes.push({ name, agent, run_id: null, error: messageOf(error) });

@@ -9,7 +9,7 @@ import { isoTime } from "./manifest.ts";
 export interface Commit {
   id: string;
   parents: string[];
-  event: "run_start" | "resume_source_change" | "branch_fork" | "branch_rerun";
+  event: "run_start" | "resume_source_change" | "branch_fork" | "branch_resume" | "branch_rerun";
   run_id: string;
   branch_id?: string;
   entry_path: string;

@@ -30,6 +30,13 @@ export const programOf = (image: RunImage, address: string): Program => JSON.par
 export const settingsOf = (image: RunImage, actor: ActorRecord): Settings =>
   JSON.parse(readerOf(image.objects)(actor.settings));
 
+/** What a new run takes over from `actor`, whichever command starts it. */
+export function heritageOf(image: RunImage, actor: ActorRecord) {
+  const { model, workspaceRoot, pricing, tools } = settingsOf(image, actor);
+  const profile = rootOf(image).record.session?.profile;
+  return { model, inherited: { workspaceRoot, tools, ...(pricing && { pricing }) }, session: profile && { profile } };
+}
+
 export const beginOf = (entries: readonly Entry[]): Begin | undefined =>
   applyRewinds(entries).standing.find((entry) => entry.is === "begin");
 

@@ -2,7 +2,7 @@
 export { branchesOf } from "./branches.ts";
 export { type Holdings, holdingsOf, spawnedAgentsOf } from "./holdings.ts";
 export { rootOf } from "./image.ts";
-export { journalOf } from "./journal-of.ts";
+export { journalOf, journalsOf } from "./journal-of.ts";
 export { type SnapshotManifest, snapshotManifestOf } from "./manifest.ts";
 export type { CallRecord } from "./record.ts";
 export { Recorder, RunRecorder, recordsOf } from "./recorder.ts";

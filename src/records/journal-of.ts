@@ -32,16 +32,26 @@ export function readRecord(value: unknown, refuse: (fault: string) => Error): Re
 const isContext = ([, { is }]: Placed): boolean => is === "begin" || is === "tick" || is === "settle" || is === "call";
 
 /**
- * The root's journal behind `records`, for a new run to replay. Descendants' records are ignored. Records that are
+ * The journals behind `records`, for a new run to replay: the root's, and each descendant's by pid. Records that are
  * not valid are refused as `INVALID`.
  */
-export function journalOf(input: Json, records: readonly unknown[], now = Date.now()): Entry[] {
+export function journalsOf(input: Json, records: readonly unknown[], now = Date.now()) {
   const read = records.map((value, index) =>
     readRecord(value, (fault) => new ChidoriError("INVALID", `Call record ${index + 1} ${fault}.`)),
   );
-  const root = read.filter(({ record }) => ordinalOf(record.seq) === 0);
-  return rebuildJournal(input, root, [], now);
+  const byOrdinal = Map.groupBy(read, ({ record }) => ordinalOf(record.seq));
+  const actorJournals: Record<string, Entry[]> = Object.fromEntries(
+    [...byOrdinal].flatMap(([ordinal, own]) => {
+      const pid = ordinal > 0 && own[0]?.record.owner;
+      return pid ? [[pid, rebuildJournal(null, own, [], now)]] : [];
+    }),
+  );
+  return { journal: rebuildJournal(input, byOrdinal.get(0) ?? [], [], now), actorJournals };
 }
+
+/** The root's alone. */
+export const journalOf = (input: Json, records: readonly unknown[], now?: number): Entry[] =>
+  journalsOf(input, records, now).journal;
 
 /** One actor's journal from its records and any `others` of its events that are known. It has no rewind and no end. */
 export function rebuildJournal(input: Json, read: ReadRecord[], others: Placed[], now: number): Entry[] {

@@ -136,15 +136,9 @@ test("--retry-failed pays only for the call that failed", async () => {
   expect((await home.cli(["verify", "agent.ts", runId])).stdout).toMatch(/^verified:/);
 });
 
-test("--until-seq refuses a point at which an actor was at work, which the new run could not share", async () => {
-  const home = project({
-    "agent.ts": agent(`const { output } = await (await chidori.actors.spawn("child.ts")).join();
-      await chidori.actors.supervise({ children: [{ name: "child", source: "child.ts", lifetime: "temporary" }] });
-      return output;`),
-    "child.ts": agent("return Math.random();"),
-  });
-  const { runId, output } = await record(home);
-  expectRefusal(await home.cli(["resume", runId, "--until-seq", "1"]), 1, /spawned at seq 1.*--until-seq 0/);
-  expectRefusal(await home.cli(["resume", runId, "--until-seq", "3"]), 1, /spawned at seq 3/);
-  expect(await home.json(["resume", runId, "--until-seq", "2"])).toBe(output);
+test("--retry-failed renders a template that has been mended", async () => {
+  const home = project({ "agent.ts": agent('return chidori.template("t.j2", { n: 1 });'), "t.j2": "{{ typo }}" });
+  const { runId } = await home.cli(["run", "agent.ts"]);
+  home.write("t.j2", "{{ n }}");
+  expect(await home.json(["resume", "agent.ts", runId, "--retry-failed"])).toBe("1");
 });

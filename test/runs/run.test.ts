@@ -160,3 +160,11 @@ test("each mistake gets one line and its exit code", async () => {
   expect([existsSync(home.path("nowhere")), existsSync(home.path(".chidori/runs"))]).toEqual([false, false]);
   expect(await home.cli(["check", "agent.ts"])).toMatchObject({ code: 0, stdout: "OK: agent.ts\n" });
 });
+
+test("--stream ends with done even if the file does not compile", async () => {
+  const { code, stdout } = await project({ "agent.ts": "run(" }).cli(["run", "agent.ts", "--stream"]);
+  expect([code, JSON.parse(stdout)]).toMatchObject([
+    1,
+    { type: "done", status: "failed", error: expect.stringContaining("agent.ts:1") },
+  ]);
+});

@@ -1,10 +1,9 @@
 // The routes that make a session.
 import type { StartRequest } from "../../../control/control.ts";
 import { newRunId } from "../../../ids.ts";
-import { applyRewinds } from "../../../protocol/journal.ts";
 import { isObject, type Json } from "../../../protocol/json.ts";
-import { beginOf, programOf } from "../../../records/image.ts";
-import { journalOf, rootOf } from "../../../records/index.ts";
+import { journalsOf, rootOf } from "../../../records/index.ts";
+import { forkOf } from "../../../replay/cut.ts";
 import { type Fields, readFields } from "../body.ts";
 import { Refusal } from "../refusal.ts";
 import type { Routes } from "../router.ts";
@@ -25,7 +24,7 @@ export function startRoutes({ control, admission, streams, agentFiles }: Session
       },
       code: { file: agentFiles.choose(fields.string("agent")) },
       input,
-      journal: records?.length ? journalOf(input, records) : undefined,
+      ...(records?.length ? journalsOf(input, records) : {}),
       until: "rest",
     };
   }
@@ -51,22 +50,14 @@ export function startRoutes({ control, admission, streams, agentFiles }: Session
     "/sessions/*/replay": {
       async POST({ param }) {
         const image = await control.export({ target: sessionTarget(param) });
-        const { record, entries } = rootOf(image);
-        const input = beginOf(entries)?.input ?? null;
-        const run = await admission.withSlot(async () =>
-          control.start({
-            code: { program: programOf(image, record.program), objects: image.objects },
-            input,
-            model: (await control.get({ target: record.id })).model,
-            session: { profile: record.session?.profile },
-            approvals: record.approvals,
-            journal: applyRewinds(entries).standing.filter(({ is }) => is !== "end" && is !== "note"),
-            until: "rest",
-          }),
+        const { record } = rootOf(image);
+        const { request } = forkOf(image, Number.POSITIVE_INFINITY);
+        const run = await admission.withSlot(() =>
+          control.start({ ...request, approvals: record.approvals, until: "rest" }),
         );
         return {
           status: 201,
-          body: { ...(await sessionView(control, run, input)), replayed_from: sessionIdOf(record) },
+          body: { ...(await sessionView(control, run, request.input)), replayed_from: sessionIdOf(record) },
         };
       },
     },

@@ -28,14 +28,12 @@ export class Feed {
   readonly #unsubscribe: () => void;
   readonly #counts: Counts = [];
   #recorder = new RunRecorder();
-  #replayed: number;
   #slots: Release[] = [];
   #announcedSeq: number | undefined;
 
   constructor(control: Control, start: StartRequest & { runId: string }, total: BacklogTotal, onEnd: () => void) {
     this.runId = start.runId;
-    this.#replayed = new Recorder().take(start.journal ?? []).length;
-    this.origin = [this.#replayed];
+    this.origin = [new Recorder().take(start.journal ?? []).length];
     this.backlog = new Backlog(total, this.origin);
     this.#control = control;
     this.#attempt = start.session?.attempt;
@@ -79,13 +77,15 @@ export class Feed {
   #addCalls(commit: RunEvent & { type: "commit" }): void {
     const { ordinal } = commit.actor;
     if (commit.position === 0 && commit.entries.length > 0) {
-      if (ordinal === 0 && this.#counts[0] !== undefined) this.#replayed = 0;
-      this.#counts[ordinal] = 0;
+      // What a journal begins with is replayed.
+      this.#counts[ordinal] = this.#recorder.add(commit).length;
+      if (this.#counts[ordinal]) this.origin[ordinal] = this.#counts[ordinal];
+      return;
     }
     for (const record of this.#recorder.add(commit)) {
       const nth = (this.#counts[ordinal] ?? 0) + 1;
       this.#counts[ordinal] = nth;
-      if (ordinal > 0 || nth > this.#replayed) this.#add("call", record, { record: { ordinal, nth } });
+      this.#add("call", record, { record: { ordinal, nth } });
     }
   }
 

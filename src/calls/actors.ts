@@ -18,6 +18,7 @@ import {
   objectOr,
   optionalCount,
   optionalText,
+  shown,
   spawnOptions,
   text,
 } from "./args.ts";
@@ -77,7 +78,7 @@ function intercepted(settings: Settings, { model, tools, workspace }: JsonObject
   return {
     ...settings,
     model: optionalText(model, "intercept.model") ?? settings.model,
-    tools: tools?.map(String).filter((tool) => settings.tools?.includes(tool) ?? true) ?? settings.tools,
+    tools: tools?.map(shown).filter((tool) => settings.tools?.includes(tool) ?? true) ?? settings.tools,
     workspaceRoot: join(settings.workspaceRoot, subdirectory),
   };
 }

@@ -38,6 +38,9 @@ export function oneOf<const T extends string>(
   throw invalid(`${what} must be one of ${choices.join(", ")}, not ${JSON.stringify(value)}`);
 }
 
+/** Unlike `String`, this cannot throw. */
+export const shown = (value: Json | undefined): string => (typeof value === "string" ? value : JSON.stringify(value ?? null));
+
 export const objectOr = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 
 /** A timeout of 0 or less, like none, means no limit. */

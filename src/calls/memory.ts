@@ -1,7 +1,7 @@
 import type { StoreCall } from "../actor/store-call.ts";
 import type { Json, JsonObject } from "../protocol/json.ts";
 import type { Tx } from "../store/tx.ts";
-import { invalid, optionalText, text } from "./args.ts";
+import { invalid, optionalText, shown, text } from "./args.ts";
 
 export const namespaceOf = (args: JsonObject): string => optionalText(args.namespace, "memory: namespace") || "default";
 
@@ -25,7 +25,7 @@ export function applyMemory(tx: Tx, args: JsonObject): Json {
       for (const entry of tx.memories(namespace, "")) tx.setMemory(namespace, entry.key, undefined);
       return null;
     default:
-      throw invalid(`memory has no action ${args.action}`);
+      throw invalid(`memory has no action ${shown(args.action)}`);
   }
 }
 

@@ -5,6 +5,7 @@ import { isUp } from "../../src/actor/status.ts";
 import { isSettled } from "../../src/protocol/actor.ts";
 import { guestSpecOf } from "../../src/protocol/guest-spec.ts";
 import { dryReplay } from "../../src/replay/dry-replay.ts";
+import { programsOf } from "../../src/store/indexes.ts";
 import { kernelSandbox } from "./kernel.ts";
 import { GUEST_ENVIRONMENT } from "./machine.ts";
 
@@ -47,7 +48,7 @@ export function checkIndexes(store) {
     for (let chunk = 0; chunk < actor.chunks; chunk++) expected.journal.push([id, chunk]);
     count(`status,${kind},${status}`);
     count("total,mail", actor.mailCount);
-    for (const address of [actor.program, actor.settings]) count(`uses,${address}`);
+    for (const address of [...programsOf(actor), actor.settings]) count(`uses,${address}`);
     const live = actors.filter((other) => other.kind !== "branch" && other.parent && !isSettled(other.status));
     assert.equal(actor.liveChildren ?? 0, live.filter((other) => other.parent === id).length, `liveChildren of ${id}`);
     assert.equal(actor.spawned?.live ?? 0, live.filter((other) => other.root === id).length, `live count of ${id}`);

@@ -12,6 +12,7 @@ import { planner, SERVERS } from "./plans.ts";
 export function people(world, machines, code) {
   const { random, timeline, auditor } = world;
   const plans = planner(random);
+  const rebuilt = { ...code, program: { ...code.program, cwd: "/elsewhere" } };
   const homeOf = (name) => machines[SERVERS.indexOf(name) % machines.length];
   const pause = () => timeline.sleep(random.pick([0, 5, 50, 400]));
   const newId = (machine) => timeOrderedId(machine.epochMs, random.uuid());
@@ -21,7 +22,7 @@ export function people(world, machines, code) {
   async function insist(machine, request) {
     for (let tries = 0; tries < 30; tries++) {
       const answer = await once(machine, request);
-      if (answer !== undefined) return answer;
+      if (answer !== undefined && !world.strikes("lost answer")) return answer;
       await timeline.sleep(200);
     }
   }
@@ -37,7 +38,7 @@ export function people(world, machines, code) {
 
   async function sendJobs(target) {
     const sender = random.uuid();
-    for (let left = random.int(0, 5); left > 0; left--) {
+    for (let left = random.int(0, 7); left > 0; left--) {
       const payload = { id: random.uuid(), plan: plans.plan(0) };
       const message = { target, name: "job", payload, from: null };
       auditor.posted(payload.id, sender);
@@ -70,14 +71,14 @@ export function people(world, machines, code) {
     await Promise.race([own.shutDown(random.pick([0, 1000])), own.ended]);
   }
 
-  /** Stops, restarts, redrives or collects something at random. */
+  /** Stops, restarts, upgrades, redrives or collects something at random. */
   async function meddle() {
-    await timeline.sleep(random.int(0, 3000));
+    await timeline.sleep(random.int(0, random.pick([500, 3000])));
     const machine = random.pick(machines);
     const actors = actorsOf(machine.store);
     const revivable = actors.filter(({ kind, status }) => kind !== "run" && /failed|stopped/.test(status));
     const [letter] = machine.store.deadLetters(1);
-    const deed = random.pick(["stop", "restart", "retry", "redrive", "gc"]);
+    const deed = random.pick(["stop", "restart", "retry", "redrive", "gc", "upgrade"]);
     const target = random.pick(deed === "restart" ? revivable : deed === "retry" ? actors.filter(isRun) : actors)?.id;
     world.say("meddle", deed, target);
     const [clean, skipMessage, graceMs] = [random.chance(0.3), random.chance(0.3), random.pick([0, 1000])];
@@ -87,6 +88,7 @@ export function people(world, machines, code) {
       restart: target && ((control) => control.restart({ target, clean, skipMessage })),
       retry: target && ((control) => control.resume({ target, retryFailed: true })),
       redrive: letter && ((control) => control.redrive(letter)),
+      upgrade: target && ((control) => control.upgrade({ target, code: rebuilt, next: clean })),
       gc: (control) => control.gc({ olderThanMs: 500 }),
     };
     if (requests[deed]) await once(machine, requests[deed]);
@@ -136,7 +138,7 @@ export function people(world, machines, code) {
 
   async function work() {
     await Promise.all(SERVERS.map(spawnServer));
-    await Promise.all([...SERVERS.map(sendJobs), ...random.some(1, 3, startRun), ...random.some(0, 3, meddle)]);
+    await Promise.all([...SERVERS.map(sendJobs), ...random.some(1, 3, startRun), ...random.some(0, 6, meddle)]);
   }
 
   return { work, attend, carry };

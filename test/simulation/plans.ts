@@ -27,7 +27,8 @@ export function planner({ int, pick, some, chance }) {
   const jobs = () => some(0, 4, () => [pick(["send", "ask"]), plan(0)]);
   const branches = [
     () => ["send", pick(SERVERS), plan(0)],
-    () => ["send", pick(SERVERS), []],
+    () => ["all", some(2, 4, () => some(1, 2, () => ["send", pick(SERVERS), []]))],
+    () => ["all", some(2, 4, () => [["work", "paid"]])],
     () => [pick(["ask", "ask!"]), pick(SERVERS), plan(0), pick([50, 30_000])],
     (depth) => [pick(["race", "all", "all!"]), plans(depth)],
     (depth) => [pick(["call", "call!"]), plan(depth)],

@@ -23,7 +23,8 @@ const ODDS = {
   "crash before the sync": 0.01,
   "crash after the sync": 0.01,
   "failed write": 0.01,
-  "repeated delivery": 0.3,
+  "repeated delivery": 0.5,
+  "lost answer": 0.3,
 };
 
 /** The faults that strike at a random time. */

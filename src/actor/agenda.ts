@@ -1,4 +1,3 @@
-import { ChidoriError } from "../errors.ts";
 import { BUSY } from "../store/indexes.ts";
 import type { Tx } from "../store/tx.ts";
 import type { World } from "./world.ts";
@@ -74,13 +73,8 @@ export class Agenda {
   }
 
   #wake(tx: Tx, id: string, when: number): void {
-    try {
-      tx.require(id);
-      tx.poked.add(id);
-    } catch (error) {
-      if (!(error instanceof ChidoriError)) throw error;
-      this.#world.log("error", error.message, { runId: id });
-      tx.tables.agenda.remove([this.#driver, when, id]);
-    }
+    tx.poked.add(id);
+    // No step can take such an actor off the agenda.
+    if (tx.readable([id]).length === 0) tx.tables.agenda.remove([this.#driver, when, id]);
   }
 }

@@ -3,7 +3,7 @@ import { type ActorRecord, DAEMON, isSettled, type RestartPolicy } from "../prot
 import { type Begin, type Entry, type Files, isEvent } from "../protocol/journal.ts";
 import type { Json } from "../protocol/json.ts";
 import { DEFAULT_MAILBOX_LIMIT, LONGEST_NAME } from "../protocol/limits.ts";
-import { AGENT_NAMES } from "../store/reader.ts";
+import { AGENT_NAMES, type Reader, unlessDamaged } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 import { type BudgetLimits, setBudget } from "./budget.ts";
 import { countChild } from "./ending.ts";
@@ -87,13 +87,17 @@ export function createRun(tx: Tx, id: string, driver: string, birth: Birth): Act
   return create(tx, { id, root: id, ordinal: 0, driver, resident: driver === DAEMON }, birth);
 }
 
+/** An agent whose record is damaged can never run again, so its name is free. */
+export const holderOf = (store: Reader, name: string): ActorRecord | undefined =>
+  unlessDamaged(() => store.named(AGENT_NAMES, name));
+
 /** Throws unless `name` is one that a new agent or supervisor may take. */
 export function checkAgentName(tx: Tx, name: string): void {
   if (!/^[A-Za-z0-9._-]+$/.test(name) || name.length > LONGEST_NAME) {
     const remedy = `Use up to ${LONGEST_NAME} letters, digits, dots, dashes and underscores.`;
     throw new ChidoriError("INVALID", `${JSON.stringify(name.slice(0, 80))} is not a valid agent name.`, remedy);
   }
-  const holder = tx.named(AGENT_NAMES, name);
+  const holder = holderOf(tx, name);
   if (holder && !isSettled(holder.status)) {
     throw new ChidoriError("ALREADY_EXISTS", `The name ${name} is already registered.`, "Stop it or pick another.");
   }
@@ -105,7 +109,7 @@ export const defaultAgentName = (randomId: string): string => `agent-${randomId.
 export function createResident(tx: Tx, birth: Birth): ActorRecord & { name: string } {
   const name = birth.name ?? defaultAgentName(tx.randomId());
   checkAgentName(tx, name);
-  const predecessor = tx.named(AGENT_NAMES, name);
+  const predecessor = holderOf(tx, name);
   const id = birth.id ?? tx.newId();
   const actor = create(tx, { id, root: id, ordinal: 0, driver: DAEMON, resident: true }, { ...birth, name });
   tx.setName(AGENT_NAMES, name, id);

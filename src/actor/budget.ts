@@ -47,7 +47,11 @@ export function spentBy(family: readonly ActorRecord[]): Cost {
 export function checkLimits(limits: BudgetLimits): void {
   for (const limit of [limits.usd, limits.tokens]) {
     if (limit === undefined || (typeof limit === "number" && limit >= 0 && Number.isFinite(limit))) continue;
-    throw new ChidoriError("INVALID", `A budget of ${typeof limit === "number" ? limit : JSON.stringify(limit)} is not valid.`, "Give a number that is 0 or more.");
+    throw new ChidoriError(
+      "INVALID",
+      `A budget of ${typeof limit === "number" ? limit : JSON.stringify(limit)} is not valid.`,
+      "Give a number that is 0 or more.",
+    );
   }
 }
 

@@ -1,6 +1,6 @@
 // The ways in which one reaches an actor. All of them only write; the actor's driver does the rest.
 import { ChidoriError } from "../errors.ts";
-import { type ActorRecord, isSettled, type Message, type Order, type ReplyTo } from "../protocol/actor.ts";
+import { type ActorRecord, isSettled, type Message, type Order, type ReplyTo, rootIdOf } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
 import type { Parcel } from "../protocol/parcel.ts";
 import { type Reader, unlessDamaged } from "../store/reader.ts";
@@ -44,7 +44,7 @@ export function post(tx: Tx, to: ActorRecord, message: Message, { exempt = false
 /** An actor that is not in this store has been removed or, in a cluster, is on another node. A damaged one is lost. */
 function isHere(tx: Tx, id: string, parcel: Parcel): boolean {
   if (unlessDamaged(() => tx.actor(id))) return true;
-  if (tx.isClustered && !tx.tables.actors.has([id])) tx.sendAbroad(id.split("/", 1)[0] as string, parcel);
+  if (tx.isClustered && !tx.tables.actors.has([id])) tx.sendAbroad(rootIdOf(id), parcel);
   return false;
 }
 

@@ -5,6 +5,7 @@ import { applyRewinds, type Begin, type End, type Entry, isEvent, type Settle } 
 import { isObject } from "../protocol/json.ts";
 import type { Tx } from "../store/tx.ts";
 import { beginning } from "./birth.ts";
+import { forfeitHolds } from "./budget.ts";
 import { countChild, finish, goDown, standDown, stopDescendants } from "./ending.ts";
 import { switchProgram } from "./pins.ts";
 import { settleOwed, tell } from "./post.ts";
@@ -171,6 +172,7 @@ export function rewind(tx: Tx, actor: ActorRecord, journal: Entry[], cut: Cut): 
   const redo = cut.redo.filter((seq) => seqs.delete(seq));
   tx.append(actor.id, [{ is: "rewind", at: tx.now, keep: cut.keep, redo }, ...survivorsOf(journal, cut)]);
   actor.generation++;
+  forfeitHolds(tx, actor);
   actor.seen = Math.min(actor.seen, kept.filter(isEvent).length);
   actor.questions = actor.questions.filter((question) => seqs.has(question.seq));
   actor.timerAt = undefined;

@@ -1,6 +1,7 @@
 import { ChidoriError, messageOf } from "../errors.ts";
-import { type ActorRecord, DAEMON } from "../protocol/actor.ts";
+import { type ActorRecord, DAEMON, rootIdOf } from "../protocol/actor.ts";
 import type { Outcome } from "../protocol/journal.ts";
+import { unlessDamaged } from "../store/reader.ts";
 import type { CommitHooks } from "../store/store.ts";
 import type { Tx } from "../store/tx.ts";
 import { Actor, type Scheduler } from "./actor.ts";
@@ -232,12 +233,11 @@ export class Runtime implements CommitHooks, Scheduler {
   #quarantine(tx: Tx, id: string, cause: unknown): void {
     this.world.log("error", messageOf(cause), { runId: id });
     this.#forgetIfFenced(id, undefined);
-    try {
-      quarantine(tx, id, messageOf(cause));
-    } catch (error) {
-      // Its very record is unreadable, so there is nothing to mark.
-      if (!(error instanceof ChidoriError)) throw error;
-    }
+    // If its very record is unreadable, all that can be marked is the run that it belongs to.
+    const [victim] = tx.readable([id, rootIdOf(id)]);
+    if (!victim) return;
+    unlessDamaged(() => quarantine(tx, victim.id, messageOf(cause)));
+    this.#forgetIfFenced(victim.id, undefined);
   }
 
   /** Makes up for what no event tells of: a process that died between a commit and its ring, and a jump of the clock. */

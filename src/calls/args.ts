@@ -39,7 +39,8 @@ export function oneOf<const T extends string>(
 }
 
 /** Unlike `String`, this cannot throw. */
-export const shown = (value: Json | undefined): string => (typeof value === "string" ? value : JSON.stringify(value ?? null));
+export const shown = (value: Json | undefined): string =>
+  typeof value === "string" ? value : JSON.stringify(value ?? null);
 
 export const objectOr = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 

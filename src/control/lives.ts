@@ -68,6 +68,9 @@ export async function resume(host: Host, { target, model, retryFailed, reopen }:
       const cause = `${nameOf(actor)} is being driven by another live process (pid ${tx.driver(actor.driver)?.pid}).`;
       throw new ChidoriError("WRONG_STATE", cause, "Let it finish, or stop that process first.");
     }
+    if (retryFailed && actor.busy && actor.driver === host.runtime.drivers.me.id) {
+      throw new ChidoriError("WRONG_STATE", `${nameOf(actor)} is still running.`, "Let it finish, or cancel it first.");
+    }
     const journal =
       retryFailed || (reopen && settled && actor.status !== "stopped") ? standingJournal(tx, actor) : undefined;
     const cut = journal && (retryFailed ? trailingFailures(journal) : beforeEnd(journal));

@@ -1,12 +1,11 @@
 // Brings the store's named agents and supervisors into line with a manifest, in one transaction.
-import { checkAgentName, createResident } from "../actor/birth.ts";
+import { checkAgentName, createResident, holderOf } from "../actor/birth.ts";
 import { configureSupervisor, reassign, startHeld } from "../actor/supervision.ts";
 import type { Host } from "../control/host.ts";
 import { provision } from "../control/launch.ts";
 import type { ActorRecord } from "../protocol/actor.ts";
 import { DEFAULT_MAILBOX_LIMIT } from "../protocol/limits.ts";
 import type { Pinned, Program } from "../protocol/program.ts";
-import { AGENT_NAMES } from "../store/reader.ts";
 import type { Tx } from "../store/tx.ts";
 import type { KeptAgent, KeptSupervisor } from "./manifest.ts";
 
@@ -27,7 +26,7 @@ const entryBundleOf = ({ modules, entry }: Program) => modules[entry]?.bundle;
 
 /** The actor that an entry already stands for. One that completed by itself is replaced; a supervisor's child is not. */
 function incumbent(tx: Tx, entry: Kept): ActorRecord | undefined {
-  const holder = tx.named(AGENT_NAMES, entry.name);
+  const holder = holderOf(tx, entry.name);
   if (holder?.kind !== ("children" in entry ? "supervisor" : "agent")) return undefined;
   return holder.status === "completed" && !holder.supervisor ? undefined : holder;
 }

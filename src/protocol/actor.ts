@@ -261,6 +261,8 @@ const SEQS_PER_ACTOR = 1e9;
 export const runSeq = (actor: Pick<ActorRecord, "ordinal">, seq: number): number =>
   actor.ordinal * SEQS_PER_ACTOR + seq;
 
+export const rootIdOf = (actorId: string): string => actorId.split("/", 1)[0] as string;
+
 /** `actor-3` for a child actor, `run` for a root. */
 export const pidOf = (actor: Pick<ActorRecord, "id" | "root">): string =>
   actor.id === actor.root ? "run" : actor.id.slice(actor.root.length + 1);

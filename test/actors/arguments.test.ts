@@ -11,7 +11,10 @@ import { MemoryDisk } from "../simulation/memory-disk.ts";
 const junk = fc.constantFrom(null, true, -1, 0.5, 1e308, "", "me", "parent", "set", "\0", [], {}, { toString: 1 });
 const loose = fc.oneof(junk, fc.array(junk, { maxLength: 2 }));
 const some = (keys, more = {}) =>
-  fc.record({ ...Object.fromEntries(keys.split(" ").map((key) => [key, fc.oneof(loose, fc.constant("me"))])), ...more }, { requiredKeys: [] });
+  fc.record(
+    { ...Object.fromEntries(keys.split(" ").map((key) => [key, fc.oneof(loose, fc.constant("me"))])), ...more },
+    { requiredKeys: [] },
+  );
 
 const options = some("name restart maxRestarts backoffMs poison mailboxLimit model", {
   budget: some("usd tokens"),

@@ -148,6 +148,8 @@ test("a damaged journal, message, program or record fails its own agent, by name
   expect(await api.ended("sound")).toMatchObject({ status: "completed" });
   expect(await p.json(["agents", "list", "--json"])).toHaveLength(4);
   expect((await p.json(["gc", "--older-than", "0", "--json"])).removed).toBe(2);
+  await api.spawn("collector.ts", "record");
+  await api.reaches("record", "hibernating");
 });
 
 test("a commit is synced before its acknowledgement or its effect leaves", async (context) => {

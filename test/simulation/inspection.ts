@@ -11,8 +11,12 @@ import { GUEST_ENVIRONMENT } from "./machine.ts";
 
 const parsedRows = new WeakMap();
 
+/** But for a damaged one. */
 export const actorsOf = (store) =>
-  store.tables.actors.scan([]).map((row) => parsedRows.get(row) ?? parsedRows.set(row, JSON.parse(row.value)).get(row));
+  store.tables.actors.scan([]).flatMap((row) => {
+    if (!parsedRows.has(row)) parsedRows.set(row, store.readable(row.key));
+    return parsedRows.get(row);
+  });
 
 /** Why an actor is not at rest, if it is not. Only a server may go on waiting, and only for mail that has not come. */
 export function unrestOf(store, actor) {

@@ -33,7 +33,8 @@ export function people(world, machines, code) {
     const request = { code, name, restart, input: plans.server(), runId: newId(machine) };
     request.mailboxLimit = random.pick([3, 1000, 1000]);
     const spawned = await insist(machine, (control) => control.spawn(request));
-    if (spawned && !machine.store.actor(spawned.runId)) auditor.fail(`${name} was acknowledged and is not on disk`);
+    if (spawned && !machine.store.tables.actors.has([spawned.runId]))
+      auditor.fail(`${name} was acknowledged and is not on disk`);
   }
 
   async function sendJobs(target) {
@@ -61,8 +62,12 @@ export function people(world, machines, code) {
     const budget = random.chance(0.3) ? { tokens: random.int(50, 500) } : undefined;
     const request = { code, input: plans.life(2), budget, until: own ? "accepted" : random.pick(["accepted", "end"]) };
     const view = await (own ?? machine.daemon)?.attempt((control) => control.start(request));
-    const stored = view && machine.store.actor(view.id);
-    if (view && (!stored || (view.status === "completed" && stored.status !== "completed"))) {
+    const [stored] = machine.store.readable(view ? [view.id] : []);
+    if (
+      view &&
+      view.id !== auditor.damaged &&
+      (!stored || (view.status === "completed" && stored.status !== "completed"))
+    ) {
       auditor.fail(`${view.id} was acknowledged as ${view.status}, which is not on disk`);
     }
     if (!own) return;
@@ -96,25 +101,22 @@ export function people(world, machines, code) {
 
   /** Answers every question, raises budgets, and resumes the runs whose terminal has gone. */
   async function attend(machine) {
-    for (const { id: target, questions, driver, status, resident, parent } of actorsOf(machine.store)) {
+    const sound = actorsOf(machine.store).filter(({ root }) => root !== auditor.damaged);
+    const read = (id) => machine.store.readable([id])[0];
+    for (const { id: target, questions, driver, status, resident, parent } of sound) {
       const isAbandoned = !resident && ![...machine.processes.values()].some((each) => each.driver === driver);
-      if (
-        isAbandoned &&
-        driver !== DAEMON &&
-        !isSettled(status) &&
-        (!parent || isSettled(machine.store.actor(parent)?.status))
-      ) {
+      if (isAbandoned && driver !== DAEMON && !isSettled(status) && (!parent || isSettled(read(parent)?.status))) {
         await once(machine, (control) => control.resume({ target }));
       }
       for (const { id: question, kind, holder, key } of questions) {
         if (kind === "budget") {
-          const tokens = machine.store.actor(holder)?.budget.limitTokens + 150;
+          const tokens = read(holder)?.budget.limitTokens + 150;
           await once(machine, (control) => control.budget({ target: holder, tokens }));
           continue;
         }
         const answer = kind === "input" ? { text: "yes" } : random.pick([{ approve: "once" }, { deny: true }]);
         const view = await once(machine, (control) => control.answer({ target, question, answer, until: "accepted" }));
-        const isOpen = machine.store.actor(target)?.questions.some((each) => each.id === question && each.key === key);
+        const isOpen = read(target)?.questions.some((each) => each.id === question && each.key === key);
         if (view && isOpen) auditor.fail(`the answer to ${target} was acknowledged and is not on disk`);
       }
     }

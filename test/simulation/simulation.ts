@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { createCompiler } from "../../src/compiler/pinning.ts";
+import { rootIdOf } from "../../src/protocol/actor.ts";
 import { Auditor } from "./auditor.ts";
 import { actorsOf, checkIndexes, checkReplay, unrestOf } from "./inspection.ts";
 import { Machine } from "./machine.ts";
@@ -27,6 +28,15 @@ const ODDS = {
   "lost answer": 0.3,
 };
 
+const isReadable = (store) => actorsOf(store).length === store.tables.actors.scan([]).length;
+
+function damage({ machine, random, auditor }, table, spoil) {
+  const row = random.chance(0.1) && !auditor.damaged && random.pick(machine.store.tables[table].scan([]));
+  if (!row) return;
+  auditor.damaged = rootIdOf(row.key[0]);
+  machine.disk.sync([{ table, key: row.key, value: spoil(row.value) }]);
+}
+
 /** The faults that strike at a random time. */
 const UPSETS = {
   kill: ({ process }) => process?.kill(),
@@ -39,12 +49,8 @@ const UPSETS = {
     machine.disk.isFull = true;
     timeline.after(random.pick([5, 300, 2500]), () => (machine.disk.isFull = false));
   },
-  "damaged journal"({ machine, random, auditor }) {
-    const row = random.chance(0.2) && !auditor.damaged && random.pick(machine.store.tables.journal.scan([]));
-    if (!row) return;
-    auditor.damaged = row.key[0].split("/")[0];
-    machine.disk.sync([{ table: "journal", key: row.key, value: row.value.replace('"is"', '"iz"') }]);
-  },
+  "damaged journal": (world) => damage(world, "journal", (chunk) => chunk.replace('"is"', '"iz"')),
+  "damaged record": (world) => damage(world, "actors", (record) => record.slice(1)),
 };
 
 /**
@@ -107,7 +113,8 @@ export async function simulate(seed, { log, crashAt } = {}) {
       ...healthy(store).flatMap((actor) => (unrestOf(store, actor) ? `${actor.id} ${unrestOf(store, actor)}` : [])),
       ...store.tables.outbox.scan([]).map(({ key }) => `the parcel ${key} is not delivered`),
     ]),
-    ...(isWorking ? ["a request is not answered"] : []),
+    // Whoever already waits for a run is not told when its very record becomes unreadable.
+    ...(isWorking && machines.every(({ store }) => isReadable(store)) ? ["a request is not answered"] : []),
   ];
   try {
     for (let forMs = 2 * STORM_MS; timeline.elapsedMs < PATIENCE_MS; forMs *= 2) {
@@ -117,7 +124,7 @@ export async function simulate(seed, { log, crashAt } = {}) {
     }
     assert.ok(unrest().length === 0, `hang: ${unrest().join("; ")}`);
     for (const { store } of machines) {
-      checkIndexes(store);
+      if (isReadable(store)) checkIndexes(store);
       for (const actor of healthy(store)) await checkReplay(store, actor, random);
       for (const { value } of store.tables.actors.scan([])) digest.update(value);
     }

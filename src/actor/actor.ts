@@ -9,6 +9,7 @@ import { goDown } from "./ending.ts";
 import { Execution, type ExecutionOwner } from "./execution.ts";
 import type { Flight, FlightOwner } from "./flight.ts";
 import { Flights } from "./flights.ts";
+import type { HeadStart } from "./head-start.ts";
 import { Inbox } from "./inbox.ts";
 import { argsOf, LATEST_MS, Ledger, type Pending } from "./ledger.ts";
 import { type PinFaults, pinModules, pinnedFile } from "./pins.ts";
@@ -50,7 +51,7 @@ export class Actor implements ExecutionOwner, FlightOwner {
   #isLoaded = false;
   #closed = false;
 
-  constructor(world: World, scheduler: Scheduler, tx: Tx, record: ActorRecord) {
+  constructor(world: World, scheduler: Scheduler, tx: Tx, record: ActorRecord, headStart?: HeadStart) {
     this.world = world;
     this.record = record;
     this.#scheduler = scheduler;
@@ -61,6 +62,7 @@ export class Actor implements ExecutionOwner, FlightOwner {
     this.#timerAt = record.timerAt;
     this.#flights.recheck(record);
     this.epoch = ++record.epoch;
+    if (headStart) this.#execution.continueFrom(headStart);
     tx.afterCommit.push(() => {
       this.#isLoaded = true;
     });

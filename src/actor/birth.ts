@@ -19,14 +19,16 @@ export type Birth = Pick<ActorRecord, "kind" | "entry" | "program" | "settings">
     budget?: BudgetLimits;
     /** It stays down until it is told to `restart`. */
     held?: boolean;
+    /** Made beforehand, for a program that has been shown it already. */
+    begin?: Begin;
     /** Entries to start from, in place of a fresh `begin`. */
     journal?: Entry[];
   };
 
 type Place = Pick<ActorRecord, "id" | "root" | "parent" | "ordinal" | "driver" | "resident" | "budgets">;
 
-export function beginning(tx: Tx, input: Json, files?: Files): Begin {
-  return { is: "begin", at: tx.now, seed: tx.randomId().replaceAll("-", ""), input, generation: 0, files };
+export function beginning({ now, randomId }: Pick<Tx, "now" | "randomId">, input: Json, files?: Files): Begin {
+  return { is: "begin", at: now, seed: randomId().replaceAll("-", ""), input, generation: 0, files };
 }
 
 function create(tx: Tx, place: Place, birth: Birth): ActorRecord {
@@ -76,7 +78,7 @@ function create(tx: Tx, place: Place, birth: Birth): ActorRecord {
   };
   tx.insert(actor);
   if (birth.budget) setBudget(tx, actor, birth.budget);
-  tx.append(actor.id, journal ?? [beginning(tx, birth.input, birth.files)]);
+  tx.append(actor.id, journal ?? [birth.begin ?? beginning(tx, birth.input, birth.files)]);
   if (journal) actor.seen = journal.filter(isEvent).length;
   if (!birth.held) tx.poked.add(actor.id);
   return actor;

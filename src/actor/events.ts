@@ -20,16 +20,9 @@ export type RunEvent =
 /** One event for a change, and one more for each time that its journal was begun afresh. */
 export function commitEvents({ actor, was, appends }: Change): RunEvent[] {
   const restarted = actor.restarts > (was?.restarts ?? 0);
-  const { position = actor.entries, entries = [] } = appends[0] ?? {};
-  let last: RunEvent & { type: "commit" } = { type: "commit", actor, was: was?.status, position, entries, restarted };
-  const events = [last];
-  for (const append of appends.slice(1)) {
-    if (append.position > 0) last.entries = last.entries.concat(append.entries);
-    else {
-      last = { type: "commit", actor, was: actor.status, ...append };
-      events.push(last);
-    }
-  }
+  const [{ position, entries } = { position: actor.entries, entries: [] }, ...later] = appends;
+  const events: RunEvent[] = [{ type: "commit", actor, was: was?.status, position, entries, restarted }];
+  for (const append of later) events.push({ type: "commit", actor, was: actor.status, ...append });
   return events;
 }
 

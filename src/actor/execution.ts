@@ -1,10 +1,11 @@
 import { channel } from "node:diagnostics_channel";
 import { ChidoriError, messageOf } from "../errors.ts";
-import type { Activation, Report } from "../protocol/activation.ts";
+import type { Report } from "../protocol/activation.ts";
 import type { ActorRecord } from "../protocol/actor.ts";
 import { guestSpecOf } from "../protocol/guest-spec.ts";
 import { type Entry, isEvent } from "../protocol/journal.ts";
 import type { Guest } from "../sandbox/sandbox.ts";
+import type { HeadStart } from "./head-start.ts";
 import type { Ledger } from "./ledger.ts";
 import type { World } from "./world.ts";
 
@@ -54,6 +55,14 @@ export class Execution {
     return !this.computing && !this.owesReplay && (this.#ledger.unseen.length === 0 || !!this.#ledger.end);
   }
 
+  /** Carries on with a guest that was shown its `begin` before the actor was stored. */
+  continueFrom({ guest, reporting, report }: HeadStart): void {
+    this.#guest = guest;
+    this.#program = this.#owner.record.program;
+    if (report === undefined || report === "lost") this.#await(guest, reporting, true);
+    else this.#take(report, 1, true)?.then(() => this.#owner.rested());
+  }
+
   /** Shows the guest what is new. Only a caller that can read the journal can have a lost guest rebuilt. */
   run(readJournal?: () => Entry[]): void {
     if (this.computing || this.isQuiet) return;
@@ -61,7 +70,7 @@ export class Execution {
     if (this.#guest) {
       const modules =
         this.#program === record.program ? undefined : world.store.objects.program(record.program).modules;
-      this.#activate(this.#guest, { events: this.#ledger.unseen.slice(), modules }, false);
+      this.#await(this.#guest, this.#guest.activate({ events: this.#ledger.unseen.slice(), modules }), false);
     } else if (readJournal) this.#replay(this.#ledger.history ?? readJournal());
   }
 
@@ -85,32 +94,46 @@ export class Execution {
     );
     this.#guest = world.sandbox().open(spec, objects.text);
     const recorded = journal.filter((entry) => entry.is === "call" || entry.is === "return");
-    this.#activate(this.#guest, { events: journal.filter(isEvent), recorded, replayed: this.#ledger.seen }, true);
+    const events = journal.filter(isEvent);
+    const reporting = this.#guest.activate({ events, recorded, replayed: this.#ledger.seen });
+    if (this.#ledger.seen > 0 && replays.hasSubscribers) {
+      const startedMs = performance.now();
+      const publish = (): void =>
+        replays.publish({ durationMs: performance.now() - startedMs, entries: events.length });
+      reporting.then(publish, () => {});
+    }
+    this.#await(this.#guest, reporting, true);
   }
 
-  async #activate(guest: Guest, activation: Activation, isReplay: boolean): Promise<void> {
-    const ledger = this.#ledger;
-    const shown = ledger.unseen.length;
-    const startedMs = activation.replayed && replays.hasSubscribers ? performance.now() : undefined;
+  async #await(guest: Guest, reporting: Promise<Report | "lost">, isReplay: boolean): Promise<void> {
+    const shown = this.#ledger.unseen.length;
     this.computing = true;
     this.#program = this.#owner.record.program;
     let report: Report | "lost";
     try {
-      report = await guest.activate(activation);
+      report = await reporting;
     } catch (error) {
       report = guest === this.#guest ? await this.#afterFault(error) : "lost";
     }
     if (guest !== this.#guest) return;
-    if (report === "lost") this.close();
-    else {
-      if (startedMs) replays.publish({ durationMs: performance.now() - startedMs, entries: activation.events.length });
-      const taking = this.#owner.reported(report, isReplay);
-      if (taking) await taking;
-      if (!report.divergence) ledger.seen += ledger.unseen.splice(0, shown).length;
-      this.owesReplay = false;
+    if (report === "lost") {
+      this.close();
+      this.computing = false;
+    } else {
+      const pinning = this.#take(report, shown, isReplay);
+      if (pinning) await pinning;
     }
-    this.computing = false;
     this.#owner.rested();
+  }
+
+  /** Takes in the report on `shown` events. Returns a promise only if modules must be pinned first. */
+  #take(report: Report, shown: number, isReplay: boolean): Promise<void> | undefined {
+    const finish = (): undefined => {
+      if (!report.divergence) this.#ledger.seen += this.#ledger.unseen.splice(0, shown).length;
+      this.owesReplay = this.computing = false;
+    };
+    this.computing = true;
+    return this.#owner.reported(report, isReplay)?.then(finish) ?? finish();
   }
 
   /** A sandbox that cannot start an executor is no fault of the program's, which waits for it. */

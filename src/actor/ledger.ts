@@ -35,6 +35,8 @@ export class Ledger {
   /** How many events the program has finished with. */
   seen: number;
   calls = 0;
+  /** The calls that have no outcome yet. One that encloses others has none until it returns. */
+  readonly unfinished = new Map<number, Call>();
   end: End | undefined;
   /** The entries that stood when it was loaded. Let go of once they have been replayed or are not needed. */
   history: Entry[] | undefined;
@@ -49,10 +51,8 @@ export class Ledger {
     const open = new Map<number, Call>();
     let events = 0;
     for (const entry of this.history) {
-      if (entry.is === "call") {
-        this.calls = Math.max(this.calls, entry.seq);
-        if (!entry.outcome || entry.yields) open.set(entry.seq, entry);
-      } else if (entry.is === "end") this.end = entry;
+      this.#count(entry);
+      if (entry.is === "call" && (!entry.outcome || entry.yields)) open.set(entry.seq, entry);
       else if (isEvent(entry)) {
         if (entry.is === "settle") open.delete(entry.seq);
         if (events++ >= seen) this.unseen.push(entry);
@@ -74,10 +74,8 @@ export class Ledger {
   record(entry: Entry): Pending | undefined {
     this.unstored.push(entry);
     this.history?.push(entry);
-    if (entry.is === "end") this.end = entry;
-    if (entry.is !== "call") return undefined;
-    this.calls = Math.max(this.calls, entry.seq);
-    return entry.outcome && !entry.yields ? undefined : this.#open(entry);
+    this.#count(entry);
+    return entry.is === "call" && (!entry.outcome || entry.yields) ? this.#open(entry) : undefined;
   }
 
   settle(pending: Pending, result: Result & Pick<Settle, "mail">, nowMs: number): void {
@@ -93,13 +91,19 @@ export class Ledger {
     this.#show({ is: "tick", at: this.#tick(nowMs) });
   }
 
-  isOpen(pending: Pending): boolean {
-    return this.pending.get(pending.call.seq) === pending;
-  }
-
   byKey(key: string): Pending | undefined {
     const pending = this.pending.get(Number(key.slice(key.indexOf("-") + 1)));
     return pending?.key === key ? pending : undefined;
+  }
+
+  #count(entry: Entry): void {
+    if (entry.is === "call") {
+      this.calls = Math.max(this.calls, entry.seq);
+      if (!entry.outcome) this.unfinished.set(entry.seq, entry);
+    } else if (entry.is === "settle") {
+      if (entry.error !== undefined || !this.unfinished.get(entry.seq)?.encloses) this.unfinished.delete(entry.seq);
+    } else if (entry.is === "return") this.unfinished.delete(entry.seq);
+    else if (entry.is === "end") this.end = entry;
   }
 
   #show(event: Event): void {

@@ -9,6 +9,7 @@ import { Agenda } from "./agenda.ts";
 import { stepDown } from "./down.ts";
 import { Drivers } from "./drivers.ts";
 import { commitEvents } from "./events.ts";
+import type { HeadStart } from "./head-start.ts";
 import type { Peers, Reply } from "./peers.ts";
 import { quarantine } from "./recovery.ts";
 import { isUp } from "./status.ts";
@@ -28,6 +29,8 @@ export class Runtime implements CommitHooks, Scheduler {
   readonly drivers: Drivers;
   /** Clients' asks that await a reply, by key. */
   readonly asks = new Map<string, (outcome: Outcome) => void>();
+  /** Of the runs that the open transaction has made, by id. */
+  readonly headStarts = new Map<string, HeadStart>();
   /** Called after a commit has left a parcel for another node in the outbox. */
   onAbroad: ((address: string) => void) | undefined;
   /** A daemon wakes no actor before it has been told to `recover`. */
@@ -203,7 +206,8 @@ export class Runtime implements CommitHooks, Scheduler {
     else if (record.kind === "supervisor") stepSupervisor(tx, record);
     else if (!isUp(record)) stepDown(tx, record);
     else {
-      actor ??= new Actor(this.world, this, tx, record);
+      actor ??= new Actor(this.world, this, tx, record, this.headStarts.get(id));
+      this.headStarts.delete(id);
       this.#live.set(id, actor);
       this.#stepped.add(actor);
       this.#touchedSoon.delete(actor);

@@ -48,6 +48,7 @@ export function summarise(tx: Tx, actor: ActorRecord, ledger: Ledger, { busy, qu
   if (actor.sent) actor.sent = actor.sent.filter((key) => ledger.byKey(key));
   actor.seen = ledger.seen;
   actor.calls = ledger.calls;
+  actor.unfinished = ledger.unfinished.size || undefined;
   actor.busy = busy;
   actor.timerAt = timerAt;
   actor.deadline = ledger.end ? undefined : earlier(timerAt, earliestWait(ledger)?.deadline);

@@ -98,7 +98,7 @@ export function controlOf(host: Host): Control {
       await checkDrivers(host, [actor]);
       return viewOf(host, store.require(actor.id));
     },
-    wait: async ({ target, until, timeoutMs }) => waitFor(host, resolveTarget(store, target), until, timeoutMs),
+    wait: async ({ target, until, timeoutMs }) => waitFor(host, resolveTarget(store, target), until, { timeoutMs }),
     input: async ({ target }) => store.begin(resolveTarget(store, target)).input,
     export: async ({ target }) => exportRun(store, resolveTarget(store, target).root),
     import: ({ image }) => store.write((tx) => importRun(tx, image)),

@@ -18,10 +18,15 @@ export const REACHED: Record<Until | "join", (actor: ActorRecord) => boolean> = 
 };
 
 /** `actor` must be as of the latest commit. Also resolves if time runs out, or if nobody is left to drive it. */
-export function waitFor(host: Host, actor: ActorRecord, until: Until | "join", timeoutMs?: number): Promise<ActorView> {
+export function waitFor(
+  host: Host,
+  actor: ActorRecord,
+  until: Until | "join",
+  { timeoutMs, newest }: { timeoutMs?: number; newest?: Entry[] } = {},
+): Promise<ActorView> {
   const { store, clock, events, waiters, runtime } = host;
   const isReached = REACHED[until];
-  if (isReached(actor)) return Promise.resolve(viewOf(host, actor));
+  if (isReached(actor)) return Promise.resolve(viewOf(host, actor, newest));
   return new Promise((resolve, reject) => {
     let cancelPoll: (() => void) | undefined;
     const cancelTimeout = timeoutMs === undefined ? undefined : clock.after(timeoutMs, () => reread(true));

@@ -170,6 +170,8 @@ export interface ActorRecord {
   entries: number;
   seen: number;
   calls: number;
+  /** How many of those calls have no outcome yet. */
+  unfinished?: number;
   generation: number;
 
   /** The position of the newest message, how many are unread, and how many may be. */

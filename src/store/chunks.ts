@@ -18,10 +18,14 @@ function holdsLargeString(value: unknown): boolean {
 }
 
 export function encodeChunk(actorId: string, entries: readonly Entry[], blobs: Table): string {
+  let addresses: Map<string, string> | undefined;
   const pack = (_key: string, value: unknown): unknown => {
     if (typeof value !== "string" || (value.length < LARGE_CHARS && !value.startsWith(BLOB))) return value;
+    addresses ??= new Map();
+    if (addresses.has(value)) return BLOB + addresses.get(value);
     const text = JSON.stringify(value);
     const address = hashOf(text);
+    addresses.set(value, address);
     if (!blobs.has(["of", actorId, address])) {
       if (!blobs.has([address])) blobs.put([address], text);
       blobs.put(["of", actorId, address], "");

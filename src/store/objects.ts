@@ -45,6 +45,10 @@ export class Objects {
     return address;
   }
 
+  holds(program: Program): boolean {
+    return this.#table.has([this.addressOf(program)]);
+  }
+
   /** Only inside a transaction, like the two below. */
   putSettings(settings: Settings): string {
     const address = this.addressOf(settings);

@@ -15,6 +15,7 @@ export interface Change {
   actor: ActorRecord;
   /** Undefined if it is new. */
   was: Indexed | undefined;
+  /** One, and one more for each time that its journal was begun afresh. */
   appends: { position: number; entries: Entry[] }[];
   removed?: true;
 }
@@ -41,6 +42,7 @@ export class Tx extends Reader {
   readonly afterCommit: (() => void)[] = [];
   readonly randomId: () => string;
   readonly #read = new Map<string, ActorRecord | undefined>();
+  readonly #openChunks = new Map<string, Change["appends"][number]>();
   readonly #born = new Map<string, string[]>();
   readonly #indexer: Indexer;
   #receipts = 0;
@@ -92,23 +94,29 @@ export class Tx extends Reader {
     this.#read.set(id, undefined);
   }
 
+  /** All that a transaction appends to one journal becomes one chunk. */
   append(id: string, entries: Entry[]): void {
     const { actor, appends } = this.#change(id);
-    this.tables.journal.put([id, actor.chunks++], encodeChunk(id, entries, this.tables.blobs));
-    appends.push({ position: actor.entries, entries });
+    const open = this.#openChunks.get(id);
+    if (open) open.entries = open.entries.concat(entries);
+    else {
+      const chunk = { position: actor.entries, entries };
+      this.#openChunks.set(id, chunk);
+      appends.push(chunk);
+      actor.chunks++;
+    }
     actor.entries += entries.length;
   }
 
-  /** A journal that this transaction began is not read back. */
-  override journal(actor: ActorRecord): Entry[] {
-    const appends = this.changes.get(actor.id)?.appends ?? [];
-    const first = appends.findLastIndex((append) => append.position === 0);
-    return first < 0 ? super.journal(actor) : appends.slice(first).flatMap((append) => append.entries);
+  override chunk(id: string, index: number): Entry[] {
+    const open = this.#openChunks.get(id);
+    return open && index === this.require(id).chunks - 1 ? open.entries : super.chunk(id, index);
   }
 
   clearJournal(id: string): void {
     const actor = this.edit(id);
     for (let index = 0; index < actor.chunks; index++) this.tables.journal.remove([id, index]);
+    this.#openChunks.delete(id);
     releaseBlobs(id, this.tables.blobs);
     actor.chunks = actor.entries = actor.seen = actor.calls = 0;
   }
@@ -187,6 +195,9 @@ export class Tx extends Reader {
 
   /** Writes the changed records and their indexes. */
   finish(): void {
+    for (const [id, { entries }] of this.#openChunks) {
+      this.tables.journal.put([id, this.require(id).chunks - 1], encodeChunk(id, entries, this.tables.blobs));
+    }
     for (const [id, { actor, was, removed }] of this.changes) {
       actor.updatedAt = this.now;
       if (removed) this.tables.actors.remove([id]);

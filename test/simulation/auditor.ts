@@ -71,11 +71,16 @@ export class Auditor {
     }
   }
 
-  committed({ name, store }, writes) {
+  committed({ name, store }, writes, tx) {
     const put = (table) => writes.filter((write) => write.table === table && write.value !== undefined);
     this.say("commit on", name);
     for (const { key, value } of put("actors")) this.#recorded(key[0], JSON.parse(value));
-    const chunks = put("journal").map(({ key, value }) => [key[0], this.#decode(value, writes, store)]);
+    // The end of a journal that the same commit begins afresh is never written.
+    const superseded = [...tx.changes].flatMap(([id, { appends }]) =>
+      appends.slice(0, -1).map(({ entries }) => [id, entries]),
+    );
+    const written = put("journal").map(({ key, value }) => [key[0], decodeChunk(value, store.tables.blobs)]);
+    const chunks = [...JSON.parse(JSON.stringify(superseded)), ...written];
     for (const [id, entries] of chunks) {
       for (const call of entries.filter((entry) => entry.is === "call" && isPost(entry))) {
         this.posted(call.args.payload.id, id);
@@ -98,14 +103,6 @@ export class Auditor {
       const id = table === "mail" && value === undefined && JSON.parse(before ?? "{}").payload?.id;
       if (id && !kept.has(id) && store.tables.actors.has([key[0]])) this.fail(`the message ${id} vanished unread`);
     }
-  }
-
-  /** A journal may be begun and deleted in one commit, so its blobs are looked for among the writes too. */
-  #decode(chunk, writes, store) {
-    const written = ([address]) => writes.find((write) => write.table === "blobs" && write.key[0] === address);
-    return decodeChunk(chunk, {
-      get: (key) => store.tables.blobs.get(key) ?? written(key).value ?? written(key).before,
-    });
   }
 
   #recorded(id, record) {

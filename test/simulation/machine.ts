@@ -52,6 +52,7 @@ export class Process {
   /** Commits that failed. After one, the calls that were in flight are made again. */
   failures = 0;
   #onEnd = new Set();
+  #tx;
   ended = new Promise((resolve) => this.#onEnd.add(resolve));
 
   constructor(machine, driver = machine.world.random.hex(8)) {
@@ -83,6 +84,12 @@ export class Process {
       files: undefined,
       defaults: { model: "model" },
     });
+    const { runtime } = this.host;
+    const complete = runtime.complete.bind(runtime);
+    runtime.complete = (tx) => {
+      this.#tx = tx;
+      complete(tx);
+    };
     this.control = controlOf(this.host);
     machine.processes.set(this.peers.socket, this);
   }
@@ -140,7 +147,7 @@ export class Process {
         await this.#boundary("crash before the sync");
         if (strikes("failed write")) throw new Error("EIO");
         disk.sync(writes);
-        auditor.committed(this.machine, writes);
+        auditor.committed(this.machine, writes, this.#tx);
         for (const action of this.machine.onCommit) action();
         this.machine.onCommit.clear();
       } catch (error) {

@@ -3,7 +3,7 @@ import type { ActorView, Control } from "../../../control/control.ts";
 import type { ActorRecord } from "../../../protocol/actor.ts";
 import type { Json } from "../../../protocol/json.ts";
 import { pendingPrompt, signalWait } from "../../../protocol/outcome.ts";
-import { Recorder, snapshotManifestOf } from "../../../records/index.ts";
+import { snapshotManifestOf } from "../../../records/index.ts";
 import { isoTime } from "../../../records/manifest.ts";
 
 export type SessionStatus = "running" | "paused" | "awaitingapproval" | "completed" | "failed" | "cancelled";
@@ -52,13 +52,10 @@ export function pendingFields(run: ActorRecord) {
   };
 }
 
-/** The record counts only the root's calls, and does not say how many of them are open. */
+/** A record counts only its own actor's calls, and only once its journal has been loaded. */
 async function callCount(control: Control, run: ActorRecord): Promise<number> {
-  if (run.spawned) return snapshotManifestOf(await control.export({ target: run.id })).call_log_len;
-  if (run.calls === 0 || (run.status === "completed" && run.waits.length === 0)) return run.calls;
-  const recorder = new Recorder();
-  recorder.take((await control.journal({ target: run.id, limit: run.entries })).items);
-  return recorder.finished().length;
+  if (!run.spawned && run.epoch > 0) return run.calls - (run.unfinished ?? 0);
+  return snapshotManifestOf(await control.export({ target: run.id })).call_log_len;
 }
 
 /** `input` saves a read, for a caller that has it. */

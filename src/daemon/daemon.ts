@@ -112,7 +112,11 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const metrics = startMetrics(service);
   if (options.runDirectories) {
     const { keepRunDirectories } = await import("../rundir/keep.ts");
-    const keeper = keepRunDirectories(service, { dir, warn: (text) => log("warn", text) });
+    const keeper = keepRunDirectories(service, {
+      dir: agent ? dirname(agent) : dir,
+      storeDir: dir,
+      warn: (text) => log("warn", text),
+    });
     service.onDrained.add(() => keeper.close());
   }
 

@@ -1,11 +1,13 @@
 // One module and its imports, through esbuild.
-import { posix, resolve } from "node:path";
+import { basename, posix, resolve } from "node:path";
 import type { BuildFailure, BuildOptions, Message, Metafile, Plugin } from "esbuild";
 import { ChidoriError } from "../errors.ts";
+import type { Program } from "../protocol/program.ts";
 import { patchesBuiltins } from "./builtin-patches.ts";
 import type { CheckedBundle } from "./entry-point.ts";
 import { EXPORTS_NAME, functionBody } from "./function-body.ts";
 import type { Inputs } from "./inputs.ts";
+import { isCodeFile, isInSight, projectBounds } from "./project-bounds.ts";
 import { inPackage, inState, isSupplied, portablePath, projectPath } from "./project-paths.ts";
 import { EXTENSIONS, guestImports, noteAlternatives, packageNameOf } from "./resolution.ts";
 import { sloppyPackages } from "./sloppy.ts";
@@ -62,7 +64,12 @@ const OPTIONS = {
 } satisfies BuildOptions;
 
 /** Call it inside `withEsbuild`. `specifier` is resolved from `root`, a real path. */
-export async function bundleModule(specifier: string, root: string, inputs: Inputs): Promise<BuiltModule> {
+export async function bundleModule(
+  specifier: string,
+  { root, cwd }: Pick<Program, "root" | "cwd">,
+  inputs: Inputs,
+): Promise<BuiltModule> {
+  const bounds = projectBounds(root, cwd);
   const { build } = await import("esbuild");
   const sources = new Map<string, string>();
   const entry = JSON.stringify(specifier);
@@ -77,13 +84,13 @@ export async function bundleModule(specifier: string, root: string, inputs: Inpu
       plugins: [
         wrapper(`import * as entry from ${entry}; export * from ${entry}; ${EXPORTS_NAME} = entry;`, root),
         guestImports(inputs),
-        ownSources(root, inputs, sources),
+        ownSources(root, bounds, inputs, sources),
         sloppyPackages(sloppyFiles),
       ],
     });
   const plain = await bundle(false).catch((failure: Partial<BuildFailure>) => {
     if (!failure.errors?.[0]) throw failure;
-    throw compileError(failure.errors[0], root, inputs);
+    throw compileError(failure.errors[0], root, bounds, inputs);
   });
   // See src/guest/node/async_hooks.ts. A top-level await cannot be rewritten.
   const rewritten = "node:async_hooks" in plain.metafile.inputs ? await bundle(true).catch(() => undefined) : undefined;
@@ -131,16 +138,22 @@ const wrapper = (contents: string, resolveDir: string): Plugin => ({
 });
 
 /** Reads the project's own files itself, so that the text that is pinned is the text that was compiled. */
-const ownSources = (root: string, inputs: Inputs, sources: Map<string, string>): Plugin => ({
+const ownSources = (root: string, bounds: string[], inputs: Inputs, sources: Map<string, string>): Plugin => ({
   name: "own-sources",
   setup(build) {
-    build.onLoad({ filter: /^/, namespace: "file" }, ({ path: file }) => {
+    build.onLoad({ filter: /^/, namespace: "file" }, ({ path: file, with: { type } }) => {
       const path = projectPath(root, file);
       if (inState(path)) return { errors: [{ text: `Cannot import ${path}: .chidori/ holds keys and other runs` }] };
+      const isData = type !== undefined || !isCodeFile(file);
+      // A linked package, which is in no node_modules, may read its own version.
+      if (isData && !isInSight(bounds, file) && basename(file) !== "package.json") {
+        const text = `Cannot import ${path}: a data file must be inside the project or a package, and not hidden`;
+        return { errors: [{ text }] };
+      }
       if (inPackage(path)) return undefined;
       const contents = inputs.read(file);
       sources.set(path, contents);
-      return { contents: /\.[cm]?[jt]sx?$/.test(path) ? withShakeableZod(contents) : contents, loader: "default" };
+      return { contents: isCodeFile(path) ? withShakeableZod(contents) : contents, loader: "default" };
     });
   },
 });
@@ -157,13 +170,17 @@ function noteImports(metafile: Metafile, root: string, inputs: Inputs): void {
   }
 }
 
-function compileError({ text, location }: Message, root: string, inputs: Inputs): ChidoriError {
+function compileError({ text, location }: Message, root: string, bounds: string[], inputs: Inputs): ChidoriError {
   const inSource = location && !location.file.startsWith("chidori:");
   const where = inSource ? `${portablePath(location.file)}:${location.line}:${location.column + 1}: ` : "";
   const missing = /^Could not resolve "(.*)"$/.exec(text)?.[1];
   if (inSource) {
     inputs.note(resolve(root, location.file));
     if (missing) noteAlternatives(missing, resolve(root, location.file), inputs);
+  }
+  if (inSource && !isSupplied(location.file) && !isInSight(bounds, resolve(root, location.file))) {
+    // The message would quote the file.
+    return new ChidoriError("COMPILE_FAILED", `${where}This file does not compile.`, "`chidori check` on it says why.");
   }
   const cause = text.startsWith('No loader is configured for ".node"') ? "Native addons do not load in an agent" : text;
   return new ChidoriError("COMPILE_FAILED", `${where}${cause.replace(/\.?$/, ".")}`, missing && remedyFor(missing));

@@ -11,7 +11,7 @@ export async function sandboxObstacle(name: string, dir: string): Promise<string
   const cwd = join(dir, "node_modules", name);
   if (globSync(["binding.gyp", "**/*.node"], { cwd }).length > 0) return "it has a native addon.";
   try {
-    const { bundle } = await withEsbuild(() => bundleModule(name, dir, new Inputs()));
+    const { bundle } = await withEsbuild(() => bundleModule(name, { root: dir, cwd: dir }, new Inputs()));
     const { sources }: { sources: string[] } = JSON.parse(bundle.map);
     const unsupported = UNSUPPORTED_BUILTINS.map((each) => `node:${each}`).filter((each) => sources.includes(each));
     return unsupported.length > 0 ? `it imports ${unsupported.join(", ")}, which agents cannot call.` : undefined;

@@ -89,7 +89,7 @@ class ProgramBuilder {
     const file = this.#inputs.firstFile(places);
     if (!file) throw new ChidoriError("NOT_FOUND", `Module "${written}" not found: no file at ${places.join(" or ")}.`);
     const building =
-      this.#builds.get(file) ?? bundleModule(`./${projectPath(root, realpathSync(file))}`, root, this.#inputs);
+      this.#builds.get(file) ?? bundleModule(`./${projectPath(root, realpathSync(file))}`, this.#program, this.#inputs);
     this.#builds.set(file, building);
     return building;
   }

@@ -51,7 +51,7 @@ function requiredMain({ path, resolveDir, kind }: OnResolveArgs, build: PluginBu
   return main && module && !exports ? build.resolve(`./${main}`, { resolveDir: dirname(manifest), kind }) : undefined;
 }
 
-function* ancestors(dir: string): Generator<string> {
+export function* ancestors(dir: string): Generator<string> {
   yield dir;
   if (dirname(dir) !== dir) yield* ancestors(dirname(dir));
 }

@@ -160,3 +160,37 @@ test("a bundle that changes a built-in is marked, and common packages are not", 
     expect(await marked(`export * as all from "${name}";`), name).toBe(false);
   }
 });
+
+test("data is imported only from the project's visible files, and foreign code is never quoted", async () => {
+  const importing = (path, attributes = "") => agent("return value;", `import value from "${path}" ${attributes};`);
+  const modules = {
+    visible: importing("./data.json"),
+    code: importing("../outside/lib.ts"),
+    foreign: importing("../outside/key.json"),
+    bare: importing("../outside/token"),
+    asText: importing("../outside/lib.ts", 'with { type: "text" }'),
+    hidden: importing("./.config/key.json"),
+    broken: importing("../outside/broken.ts"),
+  };
+  const p = project({
+    ...Object.fromEntries(Object.entries(modules).map(([name, text]) => [`app/${name}.ts`, text])),
+    "app/agent.ts":
+      agent(`const tried = ${JSON.stringify(Object.keys(modules))}.map((name) => chidori.callAgent(name + ".ts"));
+      return Promise.all(tried.map((call) => call.catch((error) => error.message)));`),
+    "app/data.json": "1",
+    "app/.config/key.json": '"hunter2"',
+    "outside/lib.ts": "export default 2; // hunter2",
+    "outside/key.json": '"hunter2"',
+    "outside/token": "hunter2",
+    "outside/broken.ts": "key hunter2",
+  });
+  const results = await p.json(["run", "agent.ts"], { cwd: p.path("app") });
+  const refusal = expect.stringContaining("a data file must be inside the project");
+  expect(results).toEqual([
+    1,
+    2,
+    ...Array(4).fill(refusal),
+    expect.stringMatching(/broken.ts:1:5: .*does not compile/),
+  ]);
+  expect(JSON.stringify(results)).not.toContain("hunter2");
+});

@@ -67,6 +67,7 @@ test("a tarball from npm pack runs an agent and the daemon, and gives an editor 
        const signal: Signal<number> = await chidori.signal<number>("n");
        // @ts-expect-error: there is no such strategy
        await chidori.actors.supervise({ strategy: "all_for_one", children: [] });
+       await fetch("https://a.example", { method: "POST", body: { n: 1 }, atMostOnce: true });
        return signal.payload;
      });`,
   );

@@ -70,4 +70,6 @@ declare global {
     /** If a crash catches the request, reject with `outcome unknown` rather than send it again. */
     atMostOnce?: boolean;
   }
+  /** A body that is a plain object is sent as JSON text. */
+  function fetch(input: string | URL | Request, init: Omit<RequestInit, "body"> & { body: object }): Promise<Response>;
 }

@@ -17,6 +17,8 @@ const restMs = (characters: number): number => 50 + characters / 2_000;
 
 /** When runs come faster than the disk takes their directories, those beyond this many go without. */
 const MOST_WAITING = 10_000;
+/** Directories written at once. A run keeps to one lane, so its writes never overlap. */
+const LANES = 8;
 const CLOSE_WITHIN_MS = 1000;
 const REMEDY = "The store has every run, and `chidori export` or `chidori checkpoint export` writes one out.";
 
@@ -42,7 +44,7 @@ export function keepRunDirectories({ control }: { control: Control }, options: K
   const { dir, storeDir = dir, warn } = options;
   const stale = new Set<string>();
   const resting = new Map<string, NodeJS.Timeout>();
-  let writes = Promise.resolve();
+  const lanes = Array.from({ length: LANES }, () => Promise.resolve());
   let skipped = false;
   let stopAtMs = Number.POSITIVE_INFINITY;
 
@@ -63,7 +65,8 @@ export function keepRunDirectories({ control }: { control: Control }, options: K
   }
 
   function enqueue(runId: string): void {
-    writes = writes.then(() => write(runId));
+    const lane = runId.charCodeAt(runId.length - 1) % LANES;
+    lanes[lane] = (lanes[lane] as Promise<void>).then(() => write(runId));
   }
 
   function rest(runId: string, delayMs: number): void {
@@ -82,9 +85,9 @@ export function keepRunDirectories({ control }: { control: Control }, options: K
     if (!resting.has(runId)) rest(runId, FIRST_WRITE_MS);
   }
 
-  function flush(): Promise<void> {
+  async function flush(): Promise<void> {
     for (const runId of stale) enqueue(runId);
-    return writes;
+    await Promise.all(lanes);
   }
 
   const unsubscribe = control.subscribe(undefined, ({ type, actor }) => {

@@ -7,7 +7,7 @@ import { type ActorRecord, isSettled, pidOf, runSeq } from "../protocol/actor.ts
 import type { Call, Entry, Result } from "../protocol/journal.ts";
 import { branchIdOf } from "../protocol/outcome.ts";
 import { Recorder } from "../records/recorder.ts";
-import { stateDir } from "../store/location.ts";
+import { runsDir } from "../rundir/layout.ts";
 import type { EndedSpan, SpanIds } from "./otlp.ts";
 import { callAttributes, fieldsOf, textOf } from "./span-attributes.ts";
 import type { TracingOptions } from "./tracing.ts";
@@ -62,6 +62,13 @@ export class RunTracer {
 
   endAll(): void {
     for (const spell of this.#spells.values()) this.#end(spell);
+  }
+
+  /** A run's directory is beside its agent file, which may be below the store. */
+  #homeOf({ program }: ActorRecord): string {
+    const { dir, store } = this.#options;
+    const { root } = store.objects.program(program);
+    return root.startsWith(join(dir, "/")) ? root : dir;
   }
 
   #take(spell: Spell, track: Track, actor: ActorRecord, entry: Entry): void {
@@ -129,7 +136,7 @@ export class RunTracer {
         ...identity(root),
         "chidori.agent_name": root.name,
         "chidori.status": root.status,
-        "chidori.checkpoint_path": join(stateDir(this.#options.dir), "runs", root.id),
+        "chidori.checkpoint_path": join(runsDir(this.#homeOf(root)), root.id),
         "gen_ai.usage.total_input_tokens": inputTokens,
         "gen_ai.usage.total_output_tokens": outputTokens,
         "gen_ai.usage.total_tokens": inputTokens + outputTokens,

@@ -22,7 +22,10 @@ export function resumeBranch(runId: string, branchId: string, flags: ReopenFlags
         remedy,
       );
     }
-    await control.resume({ target: branch.id, model: flags.model });
+    // A server that still has the branch carries it on itself, but with its own model.
+    await control.resume({ target: branch.id, model: flags.model }).catch((error) => {
+      if (flags.model || !(error instanceof ChidoriError && error.code === "WRONG_STATE")) throw error;
+    });
     await control.answer({
       target: branch.id,
       question: question.id,
@@ -68,7 +71,11 @@ function driveBranch(
       runId: branch.root,
       begin: () => begin(service, branch, image),
       onEvent: new Progress({}, { image }).show,
-      stuck: () => service.stuck(branch.id),
+      async stuck() {
+        const { driver } = await service.control.get({ target: branch.id });
+        const isDrivenHere = driver === service.host.runtime.drivers.me.id;
+        return isDrivenHere ? service.stuck(branch.id) : service.control.wait({ target: branch.id, until: "rest" });
+      },
     });
     if (view) printJson(branchOutcome(view));
     else process.exitCode = EXIT.interrupted;

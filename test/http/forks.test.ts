@@ -34,3 +34,13 @@ test("a replayed session goes on live with its actors, and only with those that 
   expect((await server.app.cli(["trace", refused.id])).stdout).not.toMatch(/^Actors:/m);
   expect(provider.requests).toHaveLength(1);
 });
+
+test("branch-resume answers a branch while the server that paused it is up", async () => {
+  const server = await serve({
+    "agent.ts": agent('return chidori.branch([{ source: "ask.ts" }]);'),
+    "ask.ts": agent('return (await chidori.input("Unit?")).toUpperCase();'),
+  });
+  const { run_id, output } = await server.session();
+  const resumed = await server.app.json(["branch-resume", run_id, output[0].branchId, "-v", "kg"]);
+  expect(resumed).toMatchObject({ status: "completed", output: "KG" });
+});

@@ -1,4 +1,4 @@
-// What a person does to a run. All but `budget` also work with no daemon, on the store.
+// What a person does to a run. All of it also works with no daemon, on the store.
 import type { Rpcs } from "../../src/api/grpc/rpc.ts";
 import { ChidoriError } from "../../src/errors.ts";
 import { type Run, RunServiceDefinition, Until } from "../../src/gen/chidori/v1/run.ts";
@@ -8,7 +8,7 @@ import { readPayload } from "../support/input.ts";
 import { print, say } from "../support/output.ts";
 import { findProject } from "../support/project.ts";
 import { printFields } from "../support/table.ts";
-import { connect, dollars, FROM_CLI, findDaemon, type RemoteFlags, shellWord, show } from "./remote.ts";
+import { dollars, FROM_CLI, findDaemon, type RemoteFlags, shellWord, show } from "./remote.ts";
 import { runJson } from "./runs.ts";
 
 type Runs = Rpcs<typeof RunServiceDefinition>;
@@ -33,8 +33,10 @@ export const cancel = (target: string, flags: RemoteFlags & { reason?: string })
   steer(flags, `Cancelled ${target}.`, (runs) => runs.cancelRun({ target, reason: flags.reason }));
 
 export async function budget(target: string, flags: RemoteFlags & { usd?: number; tokens?: number }): Promise<void> {
-  const runs = await connect(RunServiceDefinition, flags);
-  const { spentUsd, spentTokens, limitUsd, limitTokens } = await runs.budget({ target, limits: flags });
+  const daemon = await findDaemon(flags);
+  const act = (runs: Runs) => runs.budget({ target, limits: flags });
+  const budget = await (daemon ? act(daemon.service(RunServiceDefinition)) : onStore(flags, act));
+  const { spentUsd, spentTokens, limitUsd, limitTokens } = budget;
   show(flags, { spentUsd, spentTokens, limitUsd: limitUsd ?? null, limitTokens: limitTokens ?? null }, () =>
     printFields({
       Cost: `${dollars(spentUsd)}${limitUsd === undefined ? ", with no limit" : ` of ${dollars(limitUsd)}`}`,

@@ -3,8 +3,9 @@ import { finish } from "../actor/ending.ts";
 import { argsOf } from "../actor/ledger.ts";
 import { transplanted } from "../actor/rewind.ts";
 import type { StoreCalls } from "../actor/store-call.ts";
+import { findInRun } from "../calls/actors.ts";
 import { ChidoriError } from "../errors.ts";
-import { type ActorRecord, DOWN, isSettled } from "../protocol/actor.ts";
+import { type ActorRecord, DOWN, isSettled, pidOf } from "../protocol/actor.ts";
 import { guestSpecOf } from "../protocol/guest-spec.ts";
 import { type Call, type Entry, isEvent } from "../protocol/journal.ts";
 import { isObject } from "../protocol/json.ts";
@@ -91,7 +92,10 @@ export function recreateActors(tx: Tx, calls: StoreCalls, root: ActorRecord, fam
   for (const [pid, journal] of family.journals) {
     const actor = findLive(pid);
     if (!actor) continue;
-    for (const { call } of exchangesOf(journal)) if (call.fn === "monitor_actor") repeat(actor, call);
+    for (const { call, args } of exchangesOf(journal)) {
+      const watched = call.fn === "monitor_actor" && findInRun(tx, root.id, String(args.target));
+      if (watched && !family.hasHeard(pid, pidOf(watched))) repeat(actor, call);
+    }
     for (const mail of tx.mail(actor)) {
       const isOldNews = mail.name === DOWN && isObject(mail.from) && family.hasHeard(pid, String(mail.from.id));
       if (isOldNews) tx.removeMail(actor.id, mail);

@@ -68,3 +68,27 @@ test("a fork keeps the run's workspace, and is refused where an actor's past is 
   expectRefusal(await home.cli(["resume", runId, "--until-seq", "1"]), 1, /actor-1 .*started afresh/);
   expect(await home.json(["resume", runId, "--until-seq", "2"])).toBe("here");
 });
+
+test("a fork hears once that an actor is down, whether before its point or after", async () => {
+  const home = project({
+    "agent.ts": agent(`const child = await chidori.actors.spawn("child.ts");
+      await chidori.actors.monitor(child);
+      await child.send("end");
+      const { payload } = await chidori.receive("__chidori.down__");
+      return [payload.status, (await child.join()).output, await chidori.pollSignal("__chidori.down__")];`),
+    "child.ts": agent('return (await chidori.receive("end")).name;'),
+  });
+  const { runId } = await record(home);
+  for (const seq of ["2", "4"]) {
+    expect(await home.json(["resume", runId, "--until-seq", seq])).toEqual(["completed", "end", null]);
+  }
+});
+
+test("a fork has the run's budget limit, which can be raised with no daemon", async () => {
+  const home = project({ "agent.ts": agent('return chidori.prompt("a");') }, { CHIDORI_TEST_LLM_RESPONSE: "done" });
+  const { runId } = await record(home, ["--budget-tokens", "100"]);
+  const fork = await home.cli(["resume", runId, "--until-seq", "0"]);
+  expect(fork.stderr).toContain("budget is used up");
+  expect(await home.json(["budget", fork.runId, "--tokens", "9000", "--json"])).toMatchObject({ limitTokens: 9000 });
+  expect(await home.json(["resume", fork.runId])).toBe("done");
+});

@@ -2,7 +2,7 @@ import { type ActorRecord, isSettled, type Order } from "../protocol/actor.ts";
 import type { Tx } from "../store/tx.ts";
 import { goDown } from "./ending.ts";
 import { comeBack } from "./recovery.ts";
-import { isUp } from "./status.ts";
+import { isUp, lacksParent } from "./status.ts";
 
 /** The step of an actor that has no program running: it is backing off, awaits its supervisor, or has settled. */
 export function stepDown(tx: Tx, actor: ActorRecord): void {
@@ -13,6 +13,7 @@ export function stepDown(tx: Tx, actor: ActorRecord): void {
   for (const order of orders) {
     if (isUp(actor) || order.do === "settle") kept.push(order);
     else if (order.do === "restart") {
+      if (lacksParent(tx, actor)) continue;
       if (order.counted) actor.restarts++;
       comeBack(tx, actor, order.mode, order.skipMessage);
     } else if (isSettled(actor.status)) continue;

@@ -52,6 +52,10 @@ export class Events {
     return add(this.#byActor, actorId, listener);
   }
 
+  watchedIds(): string[] {
+    return [...this.#byActor.keys()];
+  }
+
   followed(runId: string): boolean {
     return this.#byRun.has(runId);
   }

@@ -149,7 +149,7 @@ export class Runtime implements CommitHooks, Scheduler {
   }
 
   failed(error: ChidoriError): void {
-    const { store, log } = this.world;
+    const { store, log, events } = this.world;
     for (const actor of this.#stepped) this.#forget(actor);
     this.#stepped.clear();
     const culprit = this.#culprit;
@@ -158,7 +158,9 @@ export class Runtime implements CommitHooks, Scheduler {
       log("error", error.message, culprit ? { runId: culprit, err: error.cause } : {});
     if (culprit) store.write((tx) => this.#quarantine(tx, culprit, error.cause)).catch(() => {});
     this.#plan("recover", culprit ? 0 : RETRY_AFTER_FAULT_MS, () => {
-      store.requestCommit();
+      // A commit that failed only at its replica stands, and raised no events. Those who wait are told afresh.
+      const retell = (tx: Tx) => tx.readable(events.watchedIds()).map(({ id }) => tx.edit(id));
+      store.write(retell).catch(() => {});
       if (!this.isDraining) this.recover();
     });
   }

@@ -10,7 +10,7 @@ import type { Tx } from "../store/tx.ts";
 import { countChild, finish, goDown } from "./ending.ts";
 import { LATEST_MS } from "./ledger.ts";
 import { tell } from "./post.ts";
-import { advance, isUp, note } from "./status.ts";
+import { advance, isUp, lacksParent, note } from "./status.ts";
 
 type Restart = Extract<Order, { do: "restart" }>;
 
@@ -69,7 +69,7 @@ export class SupervisorStep {
   #obey(order: Order): void {
     const self = this.#self;
     if (order.do === "restart") {
-      if (!isUp(self)) this.#comeBack(order);
+      if (!isUp(self) && !lacksParent(this.#tx, self)) this.#comeBack(order);
     } else if (self.orphaned) {
       // It was stopped with its children, behind the machine's back. `recover` deals with that.
     } else if (order.do === "child-up") {

@@ -3,7 +3,7 @@ import { finish } from "../actor/ending.ts";
 import { tell } from "../actor/post.ts";
 import { bringUp, comeBack, rewind, standingJournal, startAfresh } from "../actor/recovery.ts";
 import { beforeEnd, trailingFailures, transplanted } from "../actor/rewind.ts";
-import { isUp } from "../actor/status.ts";
+import { isUp, lacksParent } from "../actor/status.ts";
 import { PROFILES } from "../effects/policy.ts";
 import { ChidoriError } from "../errors.ts";
 import { type ActorRecord, isSettled } from "../protocol/actor.ts";
@@ -105,7 +105,7 @@ function checkRestartable(tx: Tx, actor: ActorRecord, { clean }: RestartRequest)
   if (!actor.parent && actor.name !== undefined && tx.named(AGENT_NAMES, actor.name)?.id !== actor.id) {
     throw new ChidoriError("ALREADY_EXISTS", `The name ${name} has passed to another agent.`);
   }
-  if (actor.parent && actor.kind !== "branch" && isSettled(tx.require(actor.parent).status)) {
+  if (lacksParent(tx, actor)) {
     throw new ChidoriError("WRONG_STATE", `The parent of ${name} has ended.`, "Restart that instead.");
   }
 }

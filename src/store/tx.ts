@@ -43,7 +43,8 @@ export class Tx extends Reader {
   readonly randomId: () => string;
   readonly #read = new Map<string, ActorRecord | undefined>();
   readonly #openChunks = new Map<string, Change["appends"][number]>();
-  readonly #born = new Map<string, string[]>();
+  /** By parent: children that are live and that the index does not list as such yet. */
+  readonly #enlivened = new Map<string, Set<string>>();
   readonly #indexer: Indexer;
   #receipts = 0;
 
@@ -63,10 +64,18 @@ export class Tx extends Reader {
     return this.#read.get(id);
   }
 
-  /** Children count as live from their birth until the end of the transaction that settles them. */
+  /** Children count as live from their birth or revival until the end of the transaction that settles them. */
   override childIds(id: string, which: "live" | "settled", limit?: number): string[] {
     const stored = super.childIds(id, which, limit);
-    return which === "live" ? stored.concat(this.#born.get(id) ?? []) : stored;
+    const enlivened = this.#enlivened.get(id);
+    if (!enlivened) return stored;
+    const others = stored.filter((child) => !enlivened.has(child));
+    return which === "live" ? [...others, ...enlivened] : others;
+  }
+
+  /** Notes that an actor was born, or has come back after it had settled. */
+  enliven({ id, parent }: ActorRecord): void {
+    if (parent) this.#enlivened.set(parent, (this.#enlivened.get(parent) ?? new Set<string>()).add(id));
   }
 
   /** The record, to be changed in place. */
@@ -77,10 +86,7 @@ export class Tx extends Reader {
   insert(actor: ActorRecord): void {
     this.#read.set(actor.id, actor);
     this.changes.set(actor.id, { actor, was: undefined, appends: [] });
-    if (!actor.parent) return;
-    const born = this.#born.get(actor.parent) ?? [];
-    this.#born.set(actor.parent, born);
-    born.push(actor.id);
+    this.enliven(actor);
   }
 
   /** Removes an actor with its journal and mail. */

@@ -60,7 +60,9 @@ export function people(world, machines, code) {
     const machine = random.pick(machines);
     const own = !machine.isClustered && random.chance(0.3) ? new Process(machine) : undefined;
     const budget = random.chance(0.3) ? { tokens: random.int(50, 500) } : undefined;
-    const request = { code, input: plans.life(2), budget, until: own ? "accepted" : random.pick(["accepted", "end"]) };
+    const input = plans.life(2);
+    if (machine.isClustered) input.plan.unshift(...SERVERS.map((to) => ["send", to, []]));
+    const request = { code, input, budget, until: own ? "accepted" : random.pick(["accepted", "end"]) };
     const view = await (own ?? machine.daemon)?.attempt((control) => control.start(request));
     const [stored] = machine.store.readable(view ? [view.id] : []);
     if (

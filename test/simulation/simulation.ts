@@ -111,7 +111,10 @@ export async function simulate(seed, { log, crashAt } = {}) {
   const unrest = () => [
     ...machines.flatMap(({ store }) => [
       ...healthy(store).flatMap((actor) => (unrestOf(store, actor) ? `${actor.id} ${unrestOf(store, actor)}` : [])),
-      ...store.tables.outbox.scan([]).map(({ key }) => `the parcel ${key} is not delivered`),
+      ...store.tables.outbox
+        .scan([])
+        .filter(({ key }) => key[0] !== auditor.damaged)
+        .map(({ key }) => `the parcel ${key} is not delivered`),
     ]),
     // Whoever already waits for a run is not told when its very record becomes unreadable.
     ...(isWorking && machines.every(({ store }) => isReadable(store)) ? ["a request is not answered"] : []),

@@ -239,11 +239,15 @@ export class Runtime implements CommitHooks, Scheduler {
   #quarantine(tx: Tx, id: string, cause: unknown): void {
     this.world.log("error", messageOf(cause), { runId: id });
     this.#forgetIfFenced(id, undefined);
-    // If its very record is unreadable, all that can be marked is the run that it belongs to.
-    const [victim] = tx.readable([id, rootIdOf(id)]);
-    if (!victim) return;
-    unlessDamaged(() => quarantine(tx, victim.id, messageOf(cause)));
-    this.#forgetIfFenced(victim.id, undefined);
+    // If its own record is unreadable, or one that its end touches, the run that it belongs to fails.
+    for (const victim of tx.readable([id, rootIdOf(id)])) {
+      this.#forgetIfFenced(victim.id, undefined);
+      const isDone = unlessDamaged(() => {
+        quarantine(tx, victim.id, messageOf(cause));
+        return true;
+      });
+      if (isDone) return;
+    }
   }
 
   /** Makes up for what no event tells of: a process that died between a commit and its ring, and a jump of the clock. */

@@ -108,16 +108,22 @@ export async function simulate(seed, { log, crashAt } = {}) {
   Promise.all([...background, work().then(() => (isWorking = false))]).catch((error) => auditor.fail(error.stack));
 
   const healthy = (store) => actorsOf(store).filter(({ root }) => root !== auditor.damaged);
+  // Whoever already waits for a run is not told when one of its records becomes unreadable.
+  const mayStrand = () => !machines.every(({ store }) => isReadable(store));
+  const isStranded = ({ waits }) => mayStrand() && waits.some(({ fn }) => fn === "join_agent");
+  const awaited = (store) => {
+    const stranded = new Set(actorsOf(store).flatMap((actor) => (isStranded(actor) ? actor.root : [])));
+    return healthy(store).filter(({ root }) => !stranded.has(root));
+  };
   const unrest = () => [
     ...machines.flatMap(({ store }) => [
-      ...healthy(store).flatMap((actor) => (unrestOf(store, actor) ? `${actor.id} ${unrestOf(store, actor)}` : [])),
+      ...awaited(store).flatMap((actor) => (unrestOf(store, actor) ? `${actor.id} ${unrestOf(store, actor)}` : [])),
       ...store.tables.outbox
         .scan([])
         .filter(({ key }) => key[0] !== auditor.damaged)
         .map(({ key }) => `the parcel ${key} is not delivered`),
     ]),
-    // Whoever already waits for a run is not told when its very record becomes unreadable.
-    ...(isWorking && machines.every(({ store }) => isReadable(store)) ? ["a request is not answered"] : []),
+    ...(isWorking && !mayStrand() ? ["a request is not answered"] : []),
   ];
   try {
     for (let forMs = 2 * STORM_MS; timeline.elapsedMs < PATIENCE_MS; forMs *= 2) {

@@ -81,7 +81,7 @@ test("any text comes back exactly, as a name or in a value, however long", async
     const read = [
       store.memories(text, text)[0].value,
       store.firstMail(id, text).payload,
-      store.chunk(id, index + 1)[0].value,
+      store.chunk(id, 1)[index].value,
     ];
     expect(read.map((value) => JSON.stringify(value))).toEqual(Array(3).fill(JSON.stringify(holding(text))));
     expect(store.named(id, text).id).toBe(id);

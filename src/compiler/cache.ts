@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { hashOf } from "../hash.ts";
 import type { Pinned } from "../protocol/program.ts";
 import { type Input, Inputs, unchanged } from "./inputs.ts";
@@ -20,13 +21,26 @@ export class BuildCache {
   readonly #dir: string | undefined;
   /** Least recently used first. */
   readonly #entries = new Map<string, Entry>();
+  readonly #getting = new Map<string, Promise<Pinned>>();
   readonly #building = new Map<string, Promise<Entry>>();
 
   constructor(dir?: string) {
     this.#dir = dir;
   }
 
-  async get(key: string, build: (inputs: Inputs) => Promise<Pinned>): Promise<Pinned> {
+  /** The requests of one turn of the event loop share a look at the files, which is taken after the last of them. */
+  get(key: string, build: (inputs: Inputs) => Promise<Pinned>): Promise<Pinned> {
+    const getting =
+      this.#getting.get(key) ??
+      nextTurn().then(() => {
+        this.#getting.delete(key);
+        return this.#get(key, build);
+      });
+    this.#getting.set(key, getting);
+    return getting;
+  }
+
+  async #get(key: string, build: (inputs: Inputs) => Promise<Pinned>): Promise<Pinned> {
     // A build under way may have read a file before the caller's edit, so its result is checked like any other.
     const earlier = this.#building.get(key);
     if (earlier) await earlier.catch(() => {});
@@ -44,7 +58,7 @@ export class BuildCache {
 
   /** Waits for the builds under way, and forgets what is in memory. */
   async close(): Promise<void> {
-    await Promise.allSettled(this.#building.values());
+    await Promise.allSettled([...this.#getting.values(), ...this.#building.values()]);
     this.#entries.clear();
   }
 

@@ -158,8 +158,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
     await Promise.all([http.close(patienceMs), grpc.close(patienceMs), service.close(graceMs)]);
   });
 
-  const url = await http.listen();
-  const listeners = [listener(url)];
+  const listeners: TreeNode[] = [];
   if (options.grpc) {
     const address = await grpc.listenOnTcp(options.grpc, tls);
     listeners.push(listener(`grpc ${address}`));
@@ -168,6 +167,9 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   const socket = socketPath(stateDir(dir), CONTROL_SOCKET);
   await grpc.listenOnSocket(socket);
   listeners.push(listener(`grpc unix:${socket}`));
+  // Last, so that whoever sees /health answer can reach the other listeners too.
+  const url = await http.listen();
+  listeners.unshift(listener(url));
   service.parts.add(() => listeners);
 
   if (options.retainMs !== undefined) teardown.defer(startRetention(service.host, options.retainMs, log));

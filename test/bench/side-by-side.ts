@@ -6,13 +6,22 @@ import { median, REPO } from "./rig.ts";
 const ALL = ["runs", "latency", "steps", "steps-wide", "effects", "messages", "parked", "recover"];
 const list = (variable, fallback) => process.env[variable]?.split(",") ?? fallback;
 /** Chidori's other adapters run only the workloads in which they differ. */
-const ONLY = { "chidori-grpc": ["runs", "latency", "messages"], "chidori-nats": ["runs", "latency", "messages"] };
+const IN_EVERY_WAY = ["runs", "latency", "messages"];
 
 export async function peers() {
-  const contenders = list("PEERS", ["restate", "chidori", "dbos", "chidori-grpc", "chidori-nats"]);
+  const contenders = list("PEERS", [
+    "restate",
+    "chidori",
+    "dbos",
+    "chidori-grpc",
+    "chidori-grpc-stream",
+    "chidori-nats",
+  ]);
   for (const workload of list("WORKLOADS", ALL)) {
     const results = new Map(
-      contenders.filter((peer) => ONLY[peer]?.includes(workload) ?? true).map((peer) => [peer, []]),
+      contenders
+        .filter((peer) => !peer.startsWith("chidori-") || IN_EVERY_WAY.includes(workload))
+        .map((peer) => [peer, []]),
     );
     for (let round = 0; round < Number(process.env.REPS ?? 3); round++) {
       for (const [peer, rounds] of results) {

@@ -16,7 +16,7 @@ export class AgentFiles {
     this.#dir = agent === undefined ? dir : dirname(agent);
   }
 
-  /** The path for a request's `agent` field. */
+  /** The path for a request's `agent` field. If no file is there, starting it is refused. */
   choose(name: string | undefined): string {
     if (name === undefined) {
       if (this.#served !== undefined) return this.#served;
@@ -25,7 +25,6 @@ export class AgentFiles {
     if (!FILE_NAME.test(name)) {
       throw new Refusal(400, "`agent` must be a file name of A-Z a-z 0-9 . _ -, ending in .ts, under 128 characters.");
     }
-    if (!this.#has(name)) throw new Refusal(404, `The agent ${name} was not found. GET /agents lists them.`);
     return join(this.#dir, name);
   }
 

@@ -97,9 +97,13 @@ export function waitUntilStuck(host: Host, runId: string): Promise<ActorView> {
     }
     function look(): void {
       cancelLook = undefined;
-      if (!isStuck(host, runId)) return;
-      stop();
-      resolve(viewOf(host, host.store.require(runId)));
+      try {
+        if (!isStuck(host, runId)) return;
+        resolve(viewOf(host, host.store.require(runId)));
+        stop();
+      } catch (error) {
+        stop(error as ChidoriError);
+      }
     }
     host.waiters.add(stop);
     look();

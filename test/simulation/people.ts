@@ -103,16 +103,15 @@ export function people(world, machines, code) {
 
   /** Answers every question, raises budgets, and resumes the runs whose terminal has gone. */
   async function attend(machine) {
-    const sound = actorsOf(machine.store).filter(({ root }) => root !== auditor.damaged);
     const read = (id) => machine.store.readable([id])[0];
-    for (const { id: target, questions, driver, status, resident, parent } of sound) {
+    for (const { id: target, questions, driver, status, resident, parent } of actorsOf(machine.store)) {
       const isAbandoned = !resident && ![...machine.processes.values()].some((each) => each.driver === driver);
       if (isAbandoned && driver !== DAEMON && !isSettled(status) && (!parent || isSettled(read(parent)?.status))) {
         await once(machine, (control) => control.resume({ target }));
       }
       for (const { id: question, kind, holder, key } of questions) {
         if (kind === "budget") {
-          const tokens = read(holder)?.budget.limitTokens + 150;
+          const tokens = (read(holder)?.budget.limitTokens ?? 0) + 150;
           await once(machine, (control) => control.budget({ target: holder, tokens }));
           continue;
         }

@@ -50,7 +50,7 @@ function sweepObjects(tx: Tx): void {
 }
 
 export async function gc(
-  { store, clock }: Host,
+  { store, clock, dir }: Host,
   { olderThanMs }: { olderThanMs: number },
 ): Promise<{ removed: number }> {
   const cutoff = Math.max(Math.floor(clock.now() - olderThanMs), 0);
@@ -64,14 +64,16 @@ export async function gc(
       before,
     );
     before = ids.at(-1);
-    removed += await store.write((tx) => {
+    const gone = await store.write((tx) => {
       const old = tx.readable(ids).filter((root) => isSettled(root.status) && root.since <= cutoff);
       const families = old
         .map((root) => tx.family(root.id))
         .filter((family) => !isNeeded(tx, family[0] as ActorRecord, family));
       for (const family of families) removeRun(tx, family);
-      return families.length;
+      return families.map(([root]) => (root as ActorRecord).id);
     }, true);
+    removed += gone.length;
+    if (gone.length > 0) await (await import("../rundir/prune.ts")).removeRunDirectories(dir, gone);
   }
   await store.write(sweepObjects, true);
   return { removed };

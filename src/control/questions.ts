@@ -57,6 +57,10 @@ export async function answer(host: Host, request: AnswerRequest): Promise<ActorV
       asker.questions = asker.questions.filter((other) => other.id !== question.id);
       tell(tx, id, { do: "settle", key: question.key, outcome: "text" in given ? { value: given.text } : { error } });
     }
+    if (asker.kind === "branch" && !asker.fork) {
+      const { program, calls, formerPrograms = [] } = asker;
+      asker.formerPrograms = [...formerPrograms, { program, calls, at: tx.now, resumed: true }];
+    }
     carryOn(host, tx, asker, until);
     return target;
   });

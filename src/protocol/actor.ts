@@ -111,8 +111,8 @@ export interface ActorRecord {
   settings: string;
   /** The program to switch to at the next fresh start. */
   nextProgram?: string;
-  /** The programs that it ran before, each with how many calls it had made when it left it. */
-  formerPrograms?: { program: string; calls: number; at: number }[];
+  /** The programs that it ran before, each with how many calls it had made when it left it. `resumed` marks a paused branch that was carried on, on the same program. */
+  formerPrograms?: { program: string; calls: number; at: number; resumed?: true }[];
 
   status: ActorStatus;
   /** When `status` last changed. */

@@ -44,14 +44,14 @@ function commitsOf(image: RunImage, actor: ActorRecord, firstParent: string | un
     // The id leaves out where the project is, so a copied run has the same history.
     const content = {
       parents: parent ? [parent] : [],
-      event: since ? later : first,
+      event: since?.resumed ? ("branch_resume" as const) : since ? later : first,
       run_id: actor.root,
       ...(isBranch && { branch_id: branchIdOf(actor) }),
       entry_path: (!isBranch && modules[entry]?.path) || actor.source,
       tree: Object.entries(files)
         .sort(([a], [b]) => (a < b ? -1 : 1))
         .map(([path, object]) => ({ path, object })),
-      journal_frontier: isBranch ? 0 : (since?.calls ?? 0),
+      journal_frontier: isBranch && !since?.resumed ? 0 : (since?.calls ?? 0),
       created_at: isoTime(since?.at ?? actor.createdAt),
     };
     commits.push({ id: hashOf(JSON.stringify(content)), ...content });

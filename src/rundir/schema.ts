@@ -41,7 +41,9 @@ const record = z.looseObject({
   program: address,
   settings: address,
   nextProgram: address.optional(),
-  formerPrograms: z.array(z.object({ program: address, calls: count, at: time })).optional(),
+  formerPrograms: z
+    .array(z.object({ program: address, calls: count, at: time, resumed: z.literal(true).optional() }))
+    .optional(),
   status: z.enum(["running", "waiting", "paused", "restarting", "completed", "failed", "stopped"]),
   since: time,
   createdAt: time,

@@ -61,7 +61,10 @@ test("a branch reads stdin at a terminal, and can be rerun on edited code withou
   expect(await home.json(["resume", runId])).toEqual(output);
   const { run, branches } = await home.json(["history", runId, "--json"]);
   expect(branches).toMatchObject([
-    { branchId, commits: [{ event: "branch_fork", parents: [run[0].id] }, { event: "branch_rerun" }] },
+    {
+      branchId,
+      commits: [{ event: "branch_fork", parents: [run[0].id] }, { event: "branch_rerun" }, { event: "branch_resume" }],
+    },
   ]);
 });
 

@@ -9,7 +9,7 @@ export function memoryApi(scope: Scope): MemoryApi {
       set: (key, value, options) => call("set", { key, value: value ?? null }, options),
       get: (key, options) => call("get", { key }, options),
       delete: (key, options) => call("delete", { key }, options),
-      list: (options) => call("list", { prefix: options?.prefix }, options),
+      list: (filter, options) => call("list", { prefix: filter?.prefix }, options ?? filter),
       clear: (options) => call("clear", {}, options),
     },
     appData: {

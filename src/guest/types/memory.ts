@@ -12,7 +12,10 @@ export interface MemoryStore {
   /** Resolves whether the key existed. */
   delete(key: string, options?: MemoryOptions): Promise<boolean>;
   /** Sorted by key. */
-  list(options?: MemoryOptions & { prefix?: string }): Promise<{ key: string; value: AgentJson }[]>;
+  list(
+    filter?: MemoryOptions & { prefix?: string },
+    options?: MemoryOptions,
+  ): Promise<{ key: string; value: AgentJson }[]>;
   clear(options?: MemoryOptions): Promise<null>;
 }
 

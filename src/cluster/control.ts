@@ -75,6 +75,7 @@ export function clusterControl(
     markRolledBack: routed("markRolledBack"),
     get: routed("get"),
     wait: routed("wait"),
+    countCalls: routed("countCalls"),
     input: routed("input"),
     export: routed("export"),
     journal: routed("journal"),

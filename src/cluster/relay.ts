@@ -43,7 +43,7 @@ export function takeDelivery(host: Host, { envelopes, objects }: Delivery): Prom
     if (objects) tx.objects.putAll(objects);
     for (const { address, parcel, origin, seq } of envelopes) {
       // What is for an actor that is gone ends here. An order settles one call, so a repeat of it does no harm.
-      if ("to" in parcel && !tx.actor(parcel.to)) continue;
+      if ("to" in parcel && tx.readable([parcel.to]).length === 0) continue;
       if ("order" in parcel) {
         tell(tx, parcel.to, parcel.order);
         continue;

@@ -193,6 +193,8 @@ export interface Control {
   get(request: { target: string }): Promise<ActorView>;
   /** On timeout, resolves the view as it is. `join` is `end`, or a pause on a question. */
   wait(request: { target: string; until: "rest" | "end" | "join"; timeoutMs?: number }): Promise<ActorView>;
+  /** How many calls of the target and its descendants have an outcome. */
+  countCalls(request: { target: string }): Promise<number>;
   input(request: { target: string }): Promise<Json>;
   /** Newest first. */
   list(request: ListRequest): Promise<Page<ActorView>>;

@@ -6,6 +6,7 @@ import type { World } from "../actor/world.ts";
 import { PROFILES } from "../effects/policy.ts";
 import { ChidoriError } from "../errors.ts";
 import type { Files } from "../protocol/journal.ts";
+import { finishedCalls } from "../protocol/outcome.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { hasStoreIn } from "../store/location.ts";
 import type { Control } from "./control.ts";
@@ -99,6 +100,8 @@ export function controlOf(host: Host): Control {
       return viewOf(host, store.require(actor.id));
     },
     wait: async ({ target, until, timeoutMs }) => waitFor(host, resolveTarget(store, target), until, { timeoutMs }),
+    countCalls: async ({ target }) =>
+      store.family(resolveTarget(store, target).id).reduce((sum, actor) => sum + finishedCalls(actor), 0),
     input: async ({ target }) => store.begin(resolveTarget(store, target)).input,
     export: async ({ target }) => exportRun(store, resolveTarget(store, target).root),
     import: ({ image }) => store.write((tx) => importRun(tx, image)),

@@ -22,6 +22,8 @@ export const waitingFor = (actor: ActorRecord): string[] => [
   ...new Set(actor.waits.flatMap((wait) => wait.names ?? [])),
 ];
 
+export const finishedCalls = ({ calls, unfinished = 0 }: ActorRecord): number => calls - unfinished;
+
 /** Its first `signal` or `alarm`: the waits that count as a pause. */
 export const signalWait = (actor: ActorRecord): Wait | undefined =>
   actor.waits.find((wait) => wait.fn === "signal" || wait.fn === "signal_any");

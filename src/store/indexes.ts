@@ -62,7 +62,12 @@ export class Indexer {
       if (was) this.count(`status ${kind} ${was.status}`, -1);
       if (now) this.count(`status ${kind} ${now.status}`, 1);
     }
-    if (was?.program !== now?.program || was?.settings !== now?.settings || was?.nextProgram !== now?.nextProgram) {
+    if (
+      was?.program !== now?.program ||
+      was?.settings !== now?.settings ||
+      was?.nextProgram !== now?.nextProgram ||
+      was?.formerPrograms !== now?.formerPrograms
+    ) {
       for (const address of was ? [was.settings, ...programsOf(was)] : []) this.count(`uses ${address}`, -1);
       for (const address of now ? [now.settings, ...programsOf(now)] : []) this.count(`uses ${address}`, 1);
     }

@@ -3,6 +3,7 @@ import { ChidoriError, messageOf } from "../errors.ts";
 import type { Disk } from "./disk.ts";
 import { Objects } from "./objects.ts";
 import { Reader } from "./reader.ts";
+import { RecentRecords } from "./recent-records.ts";
 import { Tx } from "./tx.ts";
 import { noteUnshipped, type Replica, WriteLog } from "./write-log.ts";
 
@@ -46,6 +47,7 @@ export class Store extends Reader {
   /** Why the last commit failed, until one succeeds. */
   fault: ChidoriError | undefined;
   readonly #writeLog: WriteLog;
+  readonly #recent = new RecentRecords();
   readonly #clock: Clock;
   readonly #queue: Write[] = [];
   readonly #between: (() => void)[] = [];
@@ -132,7 +134,7 @@ export class Store extends Reader {
         const isFull = !this.disk.hasRoom(RESERVE_BYTES);
         batch = isFull ? this.#takeFreeing() : this.#takeBatch();
         if (!batch) throw new Error("the disk is full");
-        tx = new Tx(this.tables, this.objects, this.#clock.now(), this.randomId);
+        tx = new Tx(this.tables, this.objects, this.#clock.now(), this.randomId, this.#recent);
         tx.onlyFrees = isFull;
         this.#writeLog.begin(tx.isClustered);
         if (!this.#versioned) tx.setMeta(["version"], STORE_VERSION);

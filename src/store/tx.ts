@@ -9,6 +9,7 @@ import { type Indexed, Indexer, indexedOf } from "./indexes.ts";
 import { keyPart } from "./keys.ts";
 import type { Objects } from "./objects.ts";
 import { type Mail, MEMBERSHIP, Reader } from "./reader.ts";
+import type { RecentRecords } from "./recent-records.ts";
 
 /** What one transaction did to one actor. */
 export interface Change {
@@ -43,13 +44,17 @@ export class Tx extends Reader {
   readonly randomId: () => string;
   readonly #read = new Map<string, ActorRecord | undefined>();
   readonly #openChunks = new Map<string, Change["appends"][number]>();
+  /** A message for an empty mailbox is written last, since it has most likely been taken by then. */
+  readonly #soleMail = new Map<string, Mail>();
   /** By parent: children that are live and that the index does not list as such yet. */
   readonly #enlivened = new Map<string, Set<string>>();
+  readonly #recent: RecentRecords;
   readonly #indexer: Indexer;
   #receipts = 0;
 
-  constructor(tables: Tables, objects: Objects, now: number, randomId: () => string) {
+  constructor(tables: Tables, objects: Objects, now: number, randomId: () => string, recent: RecentRecords) {
     super(tables, objects);
+    this.#recent = recent;
     this.now = now;
     this.randomId = randomId;
     this.#indexer = new Indexer(tables);
@@ -60,8 +65,11 @@ export class Tx extends Reader {
   }
 
   override actor(id: string): ActorRecord | undefined {
-    if (!this.#read.has(id)) this.#read.set(id, super.actor(id));
-    return this.#read.get(id);
+    const known = this.#read.get(id);
+    if (known || this.#read.has(id)) return known;
+    const actor = this.#recent.recall(id, this.tables.actors) ?? super.actor(id);
+    this.#read.set(id, actor);
+    return actor;
   }
 
   /** Children count as live from their birth or revival until the end of the transaction that settles them. */
@@ -94,6 +102,7 @@ export class Tx extends Reader {
     const change = this.#change(id);
     this.clearJournal(id);
     const { mailCount } = change.actor;
+    this.#soleMail.delete(id);
     if (mailCount > 0) for (const { key } of this.tables.mail.scan([id])) this.tables.mail.remove(key);
     this.#indexer.count("total mail", -mailCount);
     change.removed = true;
@@ -131,14 +140,26 @@ export class Tx extends Reader {
   putMail(id: string, message: Message, seq?: number): number {
     const actor = this.edit(id);
     const mail: Mail = { ...message, seq: seq ?? ++actor.mailSeq };
-    this.tables.mail.put([id, keyPart(mail.name), mail.seq], JSON.stringify(mail));
-    actor.mailCount++;
+    this.#storeSoleMail(id);
+    if (actor.mailCount++ === 0) this.#soleMail.set(id, mail);
+    else this.#storeMail(id, mail);
     this.#indexer.count("total mail", 1);
     return mail.seq;
   }
 
+  override firstMail(id: string, name: string, afterSeq = 0): Mail | undefined {
+    const sole = this.#soleMail.get(id);
+    if (!sole) return super.firstMail(id, name, afterSeq);
+    return sole.name === name && sole.seq > afterSeq ? sole : undefined;
+  }
+
+  override mail(actor: ActorRecord): Mail[] {
+    this.#storeSoleMail(actor.id);
+    return super.mail(actor);
+  }
+
   removeMail(id: string, { name, seq }: Mail): void {
-    this.tables.mail.remove([id, keyPart(name), seq]);
+    if (!this.#soleMail.delete(id)) this.tables.mail.remove([id, keyPart(name), seq]);
     this.edit(id).mailCount--;
     this.#indexer.count("total mail", -1);
   }
@@ -201,16 +222,26 @@ export class Tx extends Reader {
 
   /** Writes the changed records and their indexes. */
   finish(): void {
+    for (const [id, mail] of this.#soleMail) this.#storeMail(id, mail);
     for (const [id, { entries }] of this.#openChunks) {
       this.tables.journal.put([id, this.require(id).chunks - 1], encodeChunk(id, entries, this.tables.blobs));
     }
     for (const [id, { actor, was, removed }] of this.changes) {
       actor.updatedAt = this.now;
       if (removed) this.tables.actors.remove([id]);
-      else this.tables.actors.put([id], JSON.stringify(actor));
+      else this.tables.actors.put([id], this.#recent.encode(actor));
       this.#indexer.update(actor, was, removed ? undefined : actor);
     }
     this.#indexer.finish();
+  }
+
+  #storeSoleMail(id: string): void {
+    const sole = this.#soleMail.get(id);
+    if (sole && this.#soleMail.delete(id)) this.#storeMail(id, sole);
+  }
+
+  #storeMail(id: string, mail: Mail): void {
+    this.tables.mail.put([id, keyPart(mail.name), mail.seq], JSON.stringify(mail));
   }
 
   #change(id: string): Change {

@@ -86,8 +86,10 @@ export class Auditor {
         this.posted(call.args.payload.id, id);
       }
     }
-    for (const { value } of put("mail")) {
-      const letter = this.#letters.get(JSON.parse(value).payload?.id);
+    // A message that is taken in the commit that posts it is stored in the journal alone.
+    const taken = chunks.flatMap(([, entries]) => entries.filter((entry) => entry.mail).map((entry) => entry.value));
+    for (const { payload } of [...put("mail").map(({ value }) => JSON.parse(value)), ...taken]) {
+      const letter = this.#letters.get(payload?.id);
       if (letter) letter.stored = true;
     }
     const commit = { taken: new Set(), abandoned: [] };

@@ -118,10 +118,7 @@ export async function simulate(seed, { log, crashAt } = {}) {
   const unrest = () => [
     ...machines.flatMap(({ store }) => [
       ...awaited(store).flatMap((actor) => (unrestOf(store, actor) ? `${actor.id} ${unrestOf(store, actor)}` : [])),
-      ...store.tables.outbox
-        .scan([])
-        .filter(({ key }) => key[0] !== auditor.damaged)
-        .map(({ key }) => `the parcel ${key} is not delivered`),
+      ...store.tables.outbox.scan([]).map(({ key }) => `the parcel ${key} is not delivered`),
     ]),
     ...(isWorking && !mayStrand() ? ["a request is not answered"] : []),
   ];

@@ -2,8 +2,7 @@
 import type { ActorView, Control } from "../../../control/control.ts";
 import type { ActorRecord } from "../../../protocol/actor.ts";
 import type { Json } from "../../../protocol/json.ts";
-import { pendingPrompt, signalWait } from "../../../protocol/outcome.ts";
-import { snapshotManifestOf } from "../../../records/index.ts";
+import { finishedCalls, pendingPrompt, signalWait } from "../../../protocol/outcome.ts";
 import { isoTime } from "../../../records/manifest.ts";
 
 export type SessionStatus = "running" | "paused" | "awaitingapproval" | "completed" | "failed" | "cancelled";
@@ -52,12 +51,6 @@ export function pendingFields(run: ActorRecord) {
   };
 }
 
-/** A record counts only its own actor's calls, and only once its journal has been loaded. */
-async function callCount(control: Control, run: ActorRecord): Promise<number> {
-  if (!run.spawned && run.epoch > 0) return run.calls - (run.unfinished ?? 0);
-  return snapshotManifestOf(await control.export({ target: run.id })).call_log_len;
-}
-
 /** `input` saves a read, for a caller that has it. */
 export async function sessionView(control: Control, run: ActorView, input?: Json) {
   const target = run.id;
@@ -68,7 +61,7 @@ export async function sessionView(control: Control, run: ActorView, input?: Json
     input: input === undefined ? await control.input({ target }) : input,
     output: run.status === "completed" ? (run.output ?? null) : null,
     error: errorOf(run),
-    call_count: await callCount(control, run),
+    call_count: run.spawned ? await control.countCalls({ target }) : finishedCalls(run),
     ...pendingFields(run),
     policy_profile: run.session?.profile ?? null,
   };

@@ -49,7 +49,7 @@ function create(tx: Tx, place: Place, birth: Birth): ActorRecord {
     settings: birth.settings,
     status: birth.held ? "restarting" : "running",
     since: tx.now,
-    createdAt: tx.now,
+    createdAt: birth.begin?.at ?? tx.now,
     updatedAt: tx.now,
     waits: [],
     questions: [],

@@ -1,9 +1,10 @@
 // How other programs join in, with any NATS client.
 import type { Msg } from "nats";
+import type { RunEvent } from "../actor/events.ts";
 import type { Control } from "../control/control.ts";
 import type { Host } from "../control/host.ts";
 import { ChidoriError, messageOf } from "../errors.ts";
-import { isSettled } from "../protocol/actor.ts";
+import { type ActorRecord, isSettled } from "../protocol/actor.ts";
 import { isObject } from "../protocol/json.ts";
 import { parseJson } from "../text.ts";
 import { CLUSTER_VERSION, type Link } from "./link.ts";
@@ -38,18 +39,10 @@ export function servePublicSubjects(host: Host, control: Control, link: Link): v
 
   host.events.subscribe(undefined, (event) => {
     if (event.type !== "commit" || !link.isUp || link.connection.isClosed()) return;
-    const { actor, was, restarted } = event;
-    const hasChanged = was !== actor.status && (isSettled(actor.status) || actor.status === "paused");
-    // What comes by a takeover is new to this store, but was not born now.
-    const isBorn = was === undefined && actor.createdAt === actor.updatedAt;
-    const type = isBorn
-      ? "started"
-      : restarted
-        ? "restarted"
-        : was !== undefined && hasChanged
-          ? actor.status
-          : undefined;
-    if (!type) return;
+    for (const type of lifecycleOf(event)) publish(type, event.actor);
+  });
+
+  function publish(type: string, actor: ActorRecord): void {
     const { id, root: runId, kind, name = null, restarts, error = null, updatedAt } = actor;
     const data = {
       version: CLUSTER_VERSION,
@@ -64,5 +57,12 @@ export function servePublicSubjects(host: Host, control: Control, link: Link): v
       at: new Date(updatedAt),
     };
     link.connection.publish(link.subject("events", kind, type), JSON.stringify(data));
-  });
+  }
+}
+
+function lifecycleOf({ actor: { status }, was, restarted, entries }: RunEvent & { type: "commit" }): string[] {
+  // What comes by a takeover is new to this store, but brings no entries.
+  if (was === undefined && entries.length === 0) return [];
+  const isNews = was !== status && (isSettled(status) || status === "paused");
+  return [...(was === undefined ? ["started"] : []), ...(restarted ? ["restarted"] : []), ...(isNews ? [status] : [])];
 }

@@ -17,6 +17,7 @@ import type { Log } from "../telemetry/log.ts";
 import { startMetrics } from "../telemetry/metrics.ts";
 import { logRuns } from "../telemetry/run-log.ts";
 import { App } from "./app.ts";
+import { releaseMemoryWhenIdle } from "./idle-memory.ts";
 import { startRetention } from "./retention.ts";
 
 export interface DaemonOptions {
@@ -109,6 +110,7 @@ async function assemble(options: DaemonOptions, teardown: AsyncDisposableStack):
   teardown.defer(() => service.close(graceMs));
   const { control } = service;
   control.subscribe(undefined, logRuns(log, verbose));
+  control.subscribe(undefined, releaseMemoryWhenIdle());
   const metrics = startMetrics(service);
   if (options.runDirectories) {
     const { keepRunDirectories } = await import("../rundir/keep.ts");

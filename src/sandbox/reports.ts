@@ -16,11 +16,13 @@ const isAnything: Check = () => true;
 
 /** An object with no keys but those of `members`. */
 function shape(members: Record<string, Check>): Check {
-  const checks = Object.entries(members);
+  const checks = new Map(Object.entries(members));
+  const required = [...checks].flatMap(([key, check]) => (check(undefined) ? [] : [key]));
   return (value) => {
     if (!isObject(value)) return false;
-    for (const key in value) if (!Object.hasOwn(members, key)) return false;
-    return checks.every(([key, check]) => check(value[key]));
+    for (const key in value) if (!checks.get(key)?.(value[key])) return false;
+    for (const key of required) if (!(key in value)) return false;
+    return true;
   };
 }
 

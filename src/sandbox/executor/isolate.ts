@@ -29,15 +29,18 @@ const START = `
   const host = { bundleCode: $1, patchesBuiltins: $2, lazyCode: $3, randomHex: $4, newContext: () => $5().exports };
   const kernel = $0.exports.start(host, $0.declared);
   const unboxed = (value) => (typeof value === "object" ? value[0] : value);
-  return (name, guest, first, second) => {
+  const entry = (name) => (guest, first, second) => {
     const result = kernel[name](guest, unboxed(first), unboxed(second));
     return result?.length >= ${EXTERNAL_CHARS} ? [result] : result;
-  };`;
+  };
+  return Object.fromEntries(Object.keys(kernel).map((name) => [name, entry(name)]));`;
+
+const COPY = { copy: true } as const;
 
 /** An isolate with a kernel in it. */
 export class KernelIsolate {
   readonly #isolate: ivm.Isolate;
-  readonly #enter: ivm.Reference;
+  readonly #entries: Record<keyof Kernel, ivm.Reference>;
 
   constructor(heapMb: number, bundles: ReadonlyMap<string, Code>) {
     const isolate = new ivm.Isolate({ memoryLimit: heapMb || UNLIMITED_MB });
@@ -60,7 +63,9 @@ export class KernelIsolate {
       randomHex,
       newContext,
     ];
-    this.#enter = context.evalClosureSync(START, [runPrelude(context), ...host], { result: { reference: true } });
+    const kernel = context.evalClosureSync(START, [runPrelude(context), ...host], { result: { reference: true } });
+    const entry = (name: keyof Kernel): ivm.Reference => kernel.getSync(name, { reference: true });
+    this.#entries = { begin: entry("begin"), next: entry("next"), warn: entry("warn"), drop: entry("drop") };
     this.#isolate = isolate;
   }
 
@@ -78,8 +83,12 @@ export class KernelIsolate {
     args: Parameters<Kernel[Name]>,
     timeoutMs: number,
   ): ReturnType<Kernel[Name]> {
-    const options = { timeout: timeoutMs, arguments: { copy: true }, result: { copy: true } } as const;
-    const result: unknown = this.#enter.applySync(undefined, [name, ...args.map(boxed)], options);
+    // Reading each option costs about as much as the call itself, so only those that are needed are given.
+    const passed = args.map(boxed);
+    const options: ivm.ReferenceApplyOptions = { timeout: timeoutMs };
+    if (passed.some(Array.isArray)) options.arguments = COPY;
+    if (name === "next") options.result = COPY;
+    const result: unknown = this.#entries[name].applySync(undefined, passed, options);
     return (Array.isArray(result) ? result[0] : result) as ReturnType<Kernel[Name]>;
   }
 

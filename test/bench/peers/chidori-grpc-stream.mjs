@@ -1,39 +1,37 @@
-// Chidori through gRPC's streams: one for all runs, and one for each entity. Each caller still awaits its own answer.
-import { EventEmitter, on } from 'node:events';
+// Chidori through gRPC's streams: one for all runs, which batches the starts of one turn of the event loop, and one
+// for each entity. Each caller still awaits its own answer.
+import { PassThrough } from 'node:stream';
 import grpc from './chidori-grpc.mjs';
 
-/** Opens a stream, and returns a function that sends on it and resolves the response that `keyOf` matches. */
-function pipeline(open, keyOf) {
-  const emitter = new EventEmitter();
-  const requests = on(emitter, 'request');
-  const waiting = new Map();
-  let [sent, received] = [0, 0];
+/** Opens a stream, hands each response to `hear`, and returns what to write the requests to. */
+function duplex(open, hear) {
+  const requests = new PassThrough({ objectMode: true });
   (async () => {
-    for await (const response of open((async function* () {
-      for await (const [request] of requests) yield request;
-    })())) {
-      const key = keyOf(response, ++received);
-      waiting.get(key)(response);
-      waiting.delete(key);
-    }
+    for await (const response of open(requests)) hear(response);
   })();
-  return (request) => new Promise((resolve) => {
-    waiting.set(++sent, resolve);
-    emitter.emit('request', request(sent));
-  });
+  return requests;
 }
 
 export default (host) => grpc(host, (runs, agents, signal) => {
-  let starts;
+  const started = new Map();
   const entities = new Map();
+  let [stream, starts, lastTag] = [undefined, [], 0];
   return {
     startRun(start) {
-      starts ??= pipeline((requests) => runs.startRuns(requests, signal), ({ tag }) => tag);
-      return starts((tag) => ({ tag, start }));
+      stream ??= duplex((requests) => runs.startRuns(requests, signal), ({ results }) => {
+        for (const result of results) started.get(result.tag)(result, started.delete(result.tag));
+      });
+      if (starts.push({ tag: ++lastTag, start }) === 1) setImmediate(() => stream.write({ starts: starts.splice(0) }));
+      return new Promise((resolve) => started.set(lastTag, resolve));
     },
     send(target, payloadJson) {
-      if (!entities.has(target)) entities.set(target, pipeline((requests) => agents.sendStream(requests, signal), (_, nth) => nth));
-      return entities.get(target)(() => ({ target, name: 'add', messages: [{ payloadJson }] }));
+      if (!entities.has(target)) {
+        const waiting = [];
+        entities.set(target, [waiting, duplex((requests) => agents.sendStream(requests, signal), () => waiting.shift()())]);
+      }
+      const [waiting, requests] = entities.get(target);
+      requests.write({ target, name: 'add', messages: [{ payloadJson }] });
+      return new Promise((resolve) => waiting.push(resolve));
     },
   };
 });

@@ -67,7 +67,7 @@ export function clusterControl(
   return {
     ...local,
     ...gathering(router, members),
-    ask: routed("ask"),
+    ask: (request) => router.to(request.target, "ask", { ...request, retryKey: randomUUID() }),
     stop: routed("stop"),
     resume: routed("resume"),
     restart: routed("restart"),

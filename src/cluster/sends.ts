@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Control, Receipt, SendRequest } from "../control/control.ts";
+import { RETRY_KEY_KEPT_MS } from "../control/mail.ts";
 import { ChidoriError, type ErrorCode, messageOf } from "../errors.ts";
 import type { Router } from "./router.ts";
 
-/** Far longer than a send is retried for. */
-const RETRY_KEY_KEPT_MS = 300_000;
+const MOST_QUEUED_PER_TARGET = 100_000;
 const SENDS_PER_BATCH = 512;
 
 type Sent = Receipt | { refusal: { code: ErrorCode; message: string } };
@@ -33,7 +33,11 @@ export class Sends {
     const keyed = request.id === undefined ? { ...request, id: randomUUID(), idKeptMs: RETRY_KEY_KEPT_MS } : request;
     const waiting = { ...Promise.withResolvers<Receipt>(), request: keyed };
     const lane = this.#lanes.get(request.target);
-    if (lane) lane.push(waiting);
+    if (lane && lane.length >= MOST_QUEUED_PER_TARGET) {
+      waiting.reject(
+        new ChidoriError("OVERLOADED", `Too many sends to ${request.target} are waiting.`, "Try again shortly."),
+      );
+    } else if (lane) lane.push(waiting);
     else {
       this.#lanes.set(request.target, [waiting]);
       void this.#run(request.target);

@@ -168,7 +168,15 @@ export interface Control {
   start(request: StartRequest): Promise<ActorView>;
   spawn(request: SpawnRequest): Promise<{ name: string; runId: string }>;
   send(request: SendRequest): Promise<Receipt>;
-  ask(request: { target: string; name: string; payload: Json; from: Json; timeoutMs: number }): Promise<Json>;
+  /** A repeat of `retryKey` sends nothing, and waits for the reply to the first. */
+  ask(request: {
+    target: string;
+    name: string;
+    payload: Json;
+    from: Json;
+    timeoutMs: number;
+    retryKey?: string;
+  }): Promise<Json>;
   /** Of two answers to one question, one wins and the other is `WRONG_STATE`. */
   answer(request: AnswerRequest): Promise<ActorView>;
   /** Resolves once the target and its descendants are down. With no grace, calls in flight are aborted at once. */

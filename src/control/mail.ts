@@ -12,6 +12,8 @@ import { carryOn, changeTarget, resolveTarget } from "./targets.ts";
 import { waitFor } from "./waiting.ts";
 
 const ID_KEPT_MS = 86_400_000;
+/** For a key that only guards a retry between nodes: far longer than one goes on for. */
+export const RETRY_KEY_KEPT_MS = 300_000;
 
 function checkMessage({ name, payload, from }: Message): Message {
   if (name === "") throw new ChidoriError("INVALID", "A message needs a name.");
@@ -46,9 +48,9 @@ export async function send(host: Host, request: SendRequest): Promise<Receipt> {
 
 export async function ask(host: Host, request: Parameters<Control["ask"]>[0]): Promise<Json> {
   const { runtime, clock, waiters } = host;
-  const { target, name, timeoutMs } = request;
+  const { target, name, timeoutMs, retryKey } = request;
   const message = checkMessage(request);
-  const key = host.store.randomId();
+  const key = retryKey ?? host.store.randomId();
   const { promise, resolve, reject } = Promise.withResolvers<Outcome>();
   const timedOut = (): void =>
     reject(new ChidoriError("TIMED_OUT", `No reply to ${name} came within ${timeoutMs} ms (timed out).`));
@@ -57,10 +59,12 @@ export async function ask(host: Host, request: Parameters<Control["ask"]>[0]): P
   waiters.add(reject);
   try {
     const sending = changeTarget(host, target, (tx, actor) => {
+      if (retryKey && tx.receipt(actor.id, retryKey, RETRY_KEY_KEPT_MS) !== undefined) return;
       const deadline = timeoutMs > 0 ? tx.now + timeoutMs : Number.MAX_SAFE_INTEGER;
       if (post(tx, actor, { ...message, replyTo: { driver: runtime.drivers.me.id, key, deadline } }) === undefined) {
         throw new ChidoriError("WRONG_STATE", `${actor.name ?? actor.id} has ${actor.status}, so it cannot reply.`);
       }
+      if (retryKey) tx.putReceipt(actor.id, retryKey, RETRY_KEY_KEPT_MS, actor.mailSeq);
       carryOn(host, tx, actor, "rest");
     });
     const [, { value = null, error }] = await Promise.all([sending, promise]);

@@ -31,6 +31,12 @@ export async function cluster() {
     return { tookMs, messages: after.in_msgs - before.in_msgs, bytes: after.in_bytes - before.in_bytes };
   }
 
+  await using three = new Rig(FILES);
+  const c = await three.daemon(["--nats", `127.0.0.1:${port}`, "--node", "c"]);
+  await c.run("spawner.ts", { names: ["stray"] });
+  await c.stop("SIGKILL");
+  report("takeover of a node with one agent", await timeMs(() => a.run("asker.ts", { name: "stray" })), "ms");
+
   const names = Array.from({ length: 100 }, (_, k) => `counter-${k}`);
   await b.run("spawner.ts", { names });
   const sendAll = (count) => Promise.all(names.map((name) => a.run("sender.ts", { name, count })));

@@ -119,8 +119,8 @@ export async function cable({ servers }) {
 }
 
 /** A daemon in a project of its own. `start` starts it again. */
-export async function node(name, natsUrl, files, flags = []) {
-  const home = project(files, { CHIDORI_HTTP_ALLOW_HOSTS: "127.0.0.1" });
+export async function node(name, natsUrl, files, flags = [], env = {}) {
+  const home = project(files, { CHIDORI_HTTP_ALLOW_HOSTS: "127.0.0.1", ...env });
   const self = {
     ...home,
     name,

@@ -125,6 +125,23 @@ describe.skipIf(!hasNats)("a cluster", { timeout: 120_000 }, () => {
       .toEqual(["started", "completed"].map((type) => [`chidori.default.events.agent.${type}`, "log.ger"]));
   });
 
+  test("an ask that is open while its agent moves is delivered once, and answered", async () => {
+    const nats = await natsServers();
+    const files = {
+      "slow.ts": agent(`
+        const question = await chidori.signal("question");
+        await chidori.signal("go");
+        await chidori.reply(question, { again: await chidori.pollSignal("question") });`),
+    };
+    const [a, b] = await Promise.all(["a", "b"].map((name) => node(name, nats.url, files)));
+    await b.spawn("slow.ts", "slow");
+    const asking = a.ask("slow", "question");
+    await expect.poll(async () => (await a.status("slow")).waitingFor).toEqual(["go"]);
+    await a.json(["nodes", "drain", "b", "--json"]);
+    await b.send("slow", "go");
+    expect(await asking).toEqual({ again: null });
+  });
+
   test("a manifest's agents start once and its schedule fires once, however many nodes have it", async () => {
     const nats = await natsServers();
     const files = {

@@ -1,1 +1,0 @@
-export { newRunId } from "../ids.ts";

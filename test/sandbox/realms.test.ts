@@ -57,7 +57,8 @@ test("nothing that a run can reach carries a mark to the next run", async () => 
      const shared = Object.isFrozen(Array.prototype);
      return { shared, reached: found.size, marked: marked.map((object) => String(object.name ?? Reflect.ownKeys(object).map(String))) };`,
   );
-  for (let round = 0; round < 2; round++) {
+  // A slow round is moved to an executor of its own and shows nothing, so there are several.
+  for (let round = 0; round < 5; round++) {
     const { end } = await newRun(sandbox, pinned).begin();
     expect(end).toMatchObject({ value: { shared: true, marked: [] } });
     expect(end.value.reached).toBeGreaterThan(1500);

@@ -1,6 +1,6 @@
 import { URL, URLSearchParams } from "whatwg-url";
 
-/** A realm freezes what this file declares. These lead it to classes that the library keeps to itself. */
-const _samples = [new URL("a:b"), new URLSearchParams().keys()];
+/** A realm freezes what this file declares. This leads it to classes that the library keeps to itself. */
+const _samples = new URL("a:b").searchParams.keys();
 
 export { URL, URLSearchParams };

@@ -8,6 +8,7 @@ import type { RunImage } from "../../src/protocol/actor.ts";
 import { isRunName, runsDir } from "../../src/rundir/layout.ts";
 import type { RunDirectory } from "../../src/rundir/read.ts";
 import { hasStore } from "../../src/store/location.ts";
+import type { Reader } from "../../src/store/reader.ts";
 import { hasMirror, mirroredImage } from "../support/mirrored.ts";
 import { findProject, type ProjectHints } from "../support/project.ts";
 
@@ -49,10 +50,10 @@ export function unknownRun({ runId, project }: Pick<Whereabouts, "runId" | "proj
 }
 
 /** Opens a store to look at it. Nothing is run. */
-export async function withStore<T>(dir: string, look: (control: Control) => Promise<T>): Promise<T> {
+export async function withStore<T>(dir: string, look: (control: Control, store: Reader) => Promise<T>): Promise<T> {
   const { openService } = await import("../../src/control/open.ts");
   const service = await openService({ dir, role: "foreground", env: process.env, policy: PROFILES.untrusted });
-  return look(service.control).finally(() => service.close(0));
+  return look(service.control, service.store).finally(() => service.close(0));
 }
 
 export async function readDirectory(path: string): Promise<RunDirectory> {

@@ -202,6 +202,7 @@ export class Actor implements ExecutionOwner, FlightOwner {
     this.#ledger.settle(pending, result, this.world.clock.now());
     if (pending.handler) return;
     this.#flights.cancel(pending);
+    if (pending.call.fn === "tool") this.#edits.push((_tx, actor) => (actor.toolCalls = (actor.toolCalls ?? 0) + 1));
     const { usage } = result;
     if (usage || this.record.budgets) this.#edits.push((tx, actor) => charge(tx, actor, pending.key, usage));
   }

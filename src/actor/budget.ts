@@ -127,8 +127,7 @@ export function reserve(
 /** Books what a settled call used, and lets go of its hold. */
 export function charge(tx: Tx, actor: ActorRecord, key: string, usage: Usage | undefined): void {
   if (usage) {
-    actor.usage ??= {};
-    const before = Object.hasOwn(actor.usage, usage.model) ? actor.usage[usage.model] : undefined;
+    const before = actor.usage && Object.hasOwn(actor.usage, usage.model) ? actor.usage[usage.model] : undefined;
     const totals = {
       inputTokens: (before?.inputTokens ?? 0) + usage.inputTokens,
       outputTokens: (before?.outputTokens ?? 0) + usage.outputTokens,

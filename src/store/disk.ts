@@ -53,7 +53,7 @@ export const TABLES = [
   "outbox",
   /** [id]: a dead letter. */
   "deadLetters",
-  /** ["status", kind, status] and ["uses", address]: counts of actors. ["total", what]: other counts. */
+  /** ["status", kind, status] and ["uses", address]: counts of actors. ["total", what] and ["spent", model, what]: sums. */
   "counters",
 ] as const;
 

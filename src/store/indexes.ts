@@ -1,6 +1,7 @@
 // Everything that is derived from actor records, kept in step with them.
 import { type ActorKind, type ActorRecord, type ActorStatus, isSettled } from "../protocol/actor.ts";
 import type { Key, Tables } from "./disk.ts";
+import { sharesOf } from "./totals.ts";
 
 /** The agenda's `when` for an actor with work in hand. */
 export const BUSY = -1;
@@ -15,6 +16,9 @@ export const shelfOf = (status: ActorStatus): string => (isSettled(status) || st
 export type Indexed = Pick<
   ActorRecord,
   | "status"
+  | "since"
+  | "usage"
+  | "toolCalls"
   | "restarts"
   | "session"
   | "driver"
@@ -26,10 +30,7 @@ export type Indexed = Pick<
   | "formerPrograms"
 >;
 
-export function indexedOf(actor: ActorRecord): Indexed {
-  const { status, restarts, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms } = actor;
-  return { status, restarts, session, driver, busy, dueAt, program, settings, nextProgram, formerPrograms };
-}
+export const indexedOf = (actor: ActorRecord): Indexed => ({ ...actor });
 
 export const programsOf = ({ program, nextProgram, formerPrograms = [] }: Indexed): string[] => [
   program,
@@ -59,8 +60,13 @@ export class Indexer {
     }
     if (was?.status !== now?.status || was?.session !== now?.session) {
       this.#reshelve(actor, was, now);
-      if (was) this.count(`status ${kind} ${was.status}`, -1);
-      if (now) this.count(`status ${kind} ${now.status}`, 1);
+      if (was) this.count(["status", kind, was.status], -1);
+      if (now) this.count(["status", kind, now.status], 1);
+    }
+    const settles = (was && isSettled(was.status)) || (now && isSettled(now.status));
+    if (settles || was?.usage !== now?.usage || was?.toolCalls !== now?.toolCalls) {
+      for (const [key, share] of was ? sharesOf(actor, was) : []) this.count(key, -share);
+      for (const [key, share] of now ? sharesOf(actor, now) : []) this.count(key, share);
     }
     if (
       was?.program !== now?.program ||
@@ -68,13 +74,14 @@ export class Indexer {
       was?.nextProgram !== now?.nextProgram ||
       was?.formerPrograms !== now?.formerPrograms
     ) {
-      for (const address of was ? [was.settings, ...programsOf(was)] : []) this.count(`uses ${address}`, -1);
-      for (const address of now ? [now.settings, ...programsOf(now)] : []) this.count(`uses ${address}`, 1);
+      for (const address of was ? [was.settings, ...programsOf(was)] : []) this.count(["uses", address], -1);
+      for (const address of now ? [now.settings, ...programsOf(now)] : []) this.count(["uses", address], 1);
     }
   }
 
-  /** `name` is a key of the counters table, its parts joined by spaces. */
-  count(name: string, delta: number): void {
+  count(key: Key, delta: number): void {
+    if (delta === 0) return;
+    const name = key.join("\t");
     this.#deltas.set(name, (this.#deltas.get(name) ?? 0) + delta);
   }
 
@@ -82,7 +89,7 @@ export class Indexer {
     const { counters } = this.#tables;
     for (const [name, delta] of this.#deltas) {
       if (delta === 0) continue;
-      const key = name.split(" ");
+      const key = name.split("\t");
       counters.put(key, String(Number(counters.get(key) ?? 0) + delta));
     }
   }

@@ -104,7 +104,7 @@ export class Tx extends Reader {
     const { mailCount } = change.actor;
     this.#soleMail.delete(id);
     if (mailCount > 0) for (const { key } of this.tables.mail.scan([id])) this.tables.mail.remove(key);
-    this.#indexer.count("total mail", -mailCount);
+    this.#indexer.count(["total", "mail"], -mailCount);
     change.removed = true;
     this.#read.set(id, undefined);
   }
@@ -143,7 +143,7 @@ export class Tx extends Reader {
     this.#storeSoleMail(id);
     if (actor.mailCount++ === 0) this.#soleMail.set(id, mail);
     else this.#storeMail(id, mail);
-    this.#indexer.count("total mail", 1);
+    this.#indexer.count(["total", "mail"], 1);
     return mail.seq;
   }
 
@@ -161,7 +161,7 @@ export class Tx extends Reader {
   removeMail(id: string, { name, seq }: Mail): void {
     if (!this.#soleMail.delete(id)) this.tables.mail.remove([id, keyPart(name), seq]);
     this.edit(id).mailCount--;
-    this.#indexer.count("total mail", -1);
+    this.#indexer.count(["total", "mail"], -1);
   }
 
   setName(scope: string, name: string, id: string | undefined): void {
@@ -197,12 +197,12 @@ export class Tx extends Reader {
 
   putDeadLetter(letter: DeadLetter): void {
     this.tables.deadLetters.put([letter.id], JSON.stringify(letter));
-    this.#indexer.count("total deadLetters", 1);
+    this.#indexer.count(["total", "deadLetters"], 1);
   }
 
   removeDeadLetter(letter: DeadLetter): void {
     this.tables.deadLetters.remove([letter.id]);
-    this.#indexer.count("total deadLetters", -1);
+    this.#indexer.count(["total", "deadLetters"], -1);
   }
 
   /** Queues a parcel for whichever node has `address`. Parcels for one address arrive in order. */

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { agent, project } from "../support/project.ts";
 import { chatServer } from "../support/providers.ts";
@@ -105,4 +106,16 @@ test("a run that the daemon drives can be traced and exported from the store", a
   expect((await home.cli(["verify", "agent.ts", runId])).stdout).toMatch(/^verified:/);
   await home.cli(["export", runId, "--fixture", "fixtures"]);
   expect((await home.cli(["verify", "agent.ts", runId, "--runs-dir", "fixtures"])).stdout).toMatch(/^verified:/);
+});
+
+test("stats counts tool calls, in the store and in a run directory alone", async () => {
+  const home = project({
+    "agent.ts": agent(`for (const n of [1, 2, 3]) await chidori.tool("double", { n });`),
+    "tools/double.ts": `export const tool = { name: "double", description: "", parameters: {} };
+      export const run = ({ n }) => n * 2;`,
+  });
+  await home.json(["run", "agent.ts", "--trusted"]);
+  expect((await home.cli(["stats"])).stdout).toMatch(/^Runs: 1\nPrompt calls: 0\nTool calls: 3\n/);
+  rmSync(home.path(".chidori/store"), { recursive: true });
+  expect((await home.cli(["stats", "-d", "."])).stdout).toMatch(/^Runs: 1\nPrompt calls: 0\nTool calls: 3\n/);
 });

@@ -6,6 +6,7 @@ import { isSettled } from "../../src/protocol/actor.ts";
 import { guestSpecOf } from "../../src/protocol/guest-spec.ts";
 import { dryReplay } from "../../src/replay/dry-replay.ts";
 import { programsOf } from "../../src/store/indexes.ts";
+import { sharesOf } from "../../src/store/totals.ts";
 import { kernelSandbox } from "./kernel.ts";
 import { GUEST_ENVIRONMENT } from "./machine.ts";
 
@@ -38,7 +39,7 @@ export function checkIndexes(store) {
   const expected = { agenda: [], roots: [], children: [], journal: [] };
   const counts = {};
   const count = (name, by = 1) => {
-    if (by > 0) counts[name] = (counts[name] ?? 0) + by;
+    if (by !== 0) counts[name] = (counts[name] ?? 0) + by;
   };
   const actors = actorsOf(store);
   for (const actor of actors) {
@@ -51,6 +52,7 @@ export function checkIndexes(store) {
     }
     for (let chunk = 0; chunk < actor.chunks; chunk++) expected.journal.push([id, chunk]);
     count(`status,${kind},${status}`);
+    for (const [key, share] of sharesOf(actor, actor)) count(String(key), share);
     count("total,mail", actor.mailCount);
     for (const address of [...programsOf(actor), actor.settings]) count(`uses,${address}`);
     const live = actors.filter((other) => other.kind !== "branch" && other.parent && !isSettled(other.status));

@@ -9,7 +9,7 @@ import { type Indexed, Indexer, indexedOf } from "./indexes.ts";
 import { keyPart } from "./keys.ts";
 import type { Objects } from "./objects.ts";
 import { type Mail, MEMBERSHIP, Reader } from "./reader.ts";
-import type { RecentRecords } from "./recent-records.ts";
+import { RecentRecords } from "./recent-records.ts";
 
 /** What one transaction did to one actor. */
 export interface Change {
@@ -52,7 +52,7 @@ export class Tx extends Reader {
   readonly #indexer: Indexer;
   #receipts = 0;
 
-  constructor(tables: Tables, objects: Objects, now: number, randomId: () => string, recent: RecentRecords) {
+  constructor(tables: Tables, objects: Objects, now: number, randomId: () => string, recent = new RecentRecords()) {
     super(tables, objects);
     this.#recent = recent;
     this.now = now;

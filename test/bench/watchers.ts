@@ -9,7 +9,7 @@ const launch = () =>
 async function openDashboard(browser, daemon) {
   const page = await browser.newPage();
   await page.goto(`http://127.0.0.1:${daemon.port}/_chidori/`);
-  await page.getByRole("treeitem").first().waitFor();
+  await page.locator(".tree .node").first().waitFor();
   return page;
 }
 
